@@ -1,0 +1,161 @@
+//! Doing one job on every log of a root, with all cores busy.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::error::AtPath;
+use crate::session::neighbours;
+use crate::store::{SessionDir, Store, names, subdirectories};
+use crate::{Error, Progress, Result, Session};
+
+/// The log that counts in one session directory.
+pub(crate) struct Log {
+    pub(crate) path: PathBuf,
+    pub(crate) metadata: Metadata,
+    /// The id that the directory's name stands for.
+    id: String,
+}
+
+/// Which sessions are wanted: those of one project directory, or all.
+pub(crate) struct Project(Option<[PathBuf; 2]>);
+
+impl Project {
+    pub(crate) fn new(cwd: Option<&Path>) -> Self {
+        Self(cwd.map(|cwd| {
+            let given = std::path::absolute(cwd)
+                .ok()
+                .filter(|_| cwd.exists())
+                .unwrap_or_else(|| cwd.to_owned());
+            [cwd.canonicalize().unwrap_or_else(|_| given.clone()), given]
+        }))
+    }
+
+    /// Directories are the same if their real paths are, or, where one is gone, their names.
+    /// For a log whose header gives no `cwd`, the directory that it lies in has to do.
+    pub(crate) fn has(&self, log: &Log, cwd: Option<&str>) -> bool {
+        let Some(paths @ [real, given]) = &self.0 else {
+            return true;
+        };
+        match cwd.map(Path::new) {
+            Some(cwd) => {
+                cwd == given || cwd == real || cwd.canonicalize().is_ok_and(|cwd| cwd == *real)
+            }
+            None => {
+                let key = log.path.ancestors().nth(2).and_then(Path::file_name).unwrap_or_default();
+                paths.iter().any(|path| *key == *names::project_key(Some(&path.to_string_lossy())))
+            }
+        }
+    }
+}
+
+/// The logs of a root, as they were found at one moment.
+pub(crate) struct Survey {
+    logs: Vec<Log>,
+    /// For each id, the longest log in a directory of that name.
+    originals: HashMap<String, usize>,
+    progress: Progress,
+}
+
+impl Survey {
+    /// Also gives an error for each directory or file that could not be looked at.
+    pub(crate) fn of(store: &Store) -> (Self, Vec<Error>) {
+        let found: Vec<Result<Log>> = match store.projects() {
+            Ok(projects) if projects.len() > 8 => {
+                projects.par_iter().flat_map_iter(|project| logs_in(project)).collect()
+            }
+            Ok(projects) => projects.iter().flat_map(|project| logs_in(project)).collect(),
+            Err(error) => vec![Err(error)],
+        };
+        let mut errors = Vec::new();
+        let logs = found
+            .into_iter()
+            .filter_map(|log| log.map_err(|error| errors.push(error)).ok())
+            .collect();
+        (Self::new(logs, store.progress.clone()), errors)
+    }
+
+    /// The logs of the session directories in `dir`.
+    pub(super) fn of_directory(dir: &Path) -> Self {
+        Self::new(logs_in(dir).into_iter().flatten().collect(), Progress::default())
+    }
+
+    fn new(logs: Vec<Log>, progress: Progress) -> Self {
+        let mut originals = HashMap::new();
+        for (index, log) in logs.iter().enumerate() {
+            let original: &mut usize = originals.entry(log.id.clone()).or_insert(index);
+            if log.metadata.len() >= logs[*original].metadata.len() {
+                *original = index;
+            }
+        }
+        Self { logs, originals, progress }
+    }
+
+    /// Ordered by path.
+    pub(crate) fn logs(&self) -> &[Log] {
+        &self.logs
+    }
+
+    /// Whether `log`, whose header has this id and time, is a copy of another of the root's logs.
+    pub(crate) fn is_copy(&self, log: &Log, id: &str, born: i64) -> bool {
+        let original = self.originals.get(id).map(|&index| &self.logs[index].path);
+        original.is_some_and(|original| *original != log.path && created_at(original) == Some(born))
+    }
+
+    /// Opens each of `logs`, and does `job` on those of `project`. The results keep the logs' order.
+    pub(crate) fn map<'s, T: Send>(
+        &self,
+        logs: Vec<&'s Log>,
+        project: &Project,
+        job: impl Fn(&Log, Session<'static>) -> Result<T> + Sync,
+    ) -> Vec<(&'s Log, Result<T>)> {
+        let run = |log: &Log| {
+            let opened = Session::open(&log.path);
+            let cwd = opened.as_ref().ok().and_then(|session| session.header().cwd.as_deref());
+            if !project.has(log, cwd) {
+                self.progress.advance(log.metadata.len());
+                return None;
+            }
+            Some(opened.and_then(|mut session| {
+                session.track(&self.progress);
+                job(log, session)
+            }))
+        };
+        let total: u64 = logs.iter().map(|log| log.metadata.len()).sum();
+        self.progress.expect(total);
+        // A log that would keep one core busy long after the others is shared out among them
+        // instead, which happens when it is read from this thread. The rest go longest first.
+        let mut queue: Vec<_> = logs.into_iter().enumerate().collect();
+        queue.sort_by_key(|(_, log)| Reverse(log.metadata.len()));
+        let (long, short) =
+            queue.split_at(queue.partition_point(|(_, log)| log.metadata.len() >= total / 8));
+        let run = |&(index, log): &(usize, &'s Log)| Some((index, log, run(log)?));
+        let mut done: Vec<_> = long.iter().filter_map(run).collect();
+        if !short.is_empty() {
+            done.par_extend(short.iter().par_bridge().filter_map(run));
+        }
+        done.sort_by_key(|&(index, ..)| index);
+        done.into_iter().map(|(_, log, result)| (log, result)).collect()
+    }
+}
+
+fn logs_in(project: &Path) -> Vec<Result<Log>> {
+    let log = |dir: SessionDir| {
+        let path = neighbours::current_log(&dir);
+        Ok(Log { metadata: path.metadata().at(&path)?, id: dir.id(), path })
+    };
+    match subdirectories(project) {
+        Ok(dirs) => dirs
+            .into_iter()
+            .filter_map(|dir| Some(SessionDir::read(dir).transpose()?.and_then(log)))
+            .collect(),
+        Err(error) => vec![Err(error)],
+    }
+}
+
+pub(super) fn created_at(log: &Path) -> Option<i64> {
+    Some(Session::open(log).ok()?.header().created_at)
+}

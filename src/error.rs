@@ -1,0 +1,105 @@
+//! The one error type.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a job could not be done. Damage that reading can step over is a
+/// [`Finding`](crate::Finding) instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Reading input or writing output failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+
+    /// Something went wrong with one file or directory.
+    #[error("{}: {cause}", path.display())]
+    At {
+        /// The file or directory.
+        path: PathBuf,
+        /// What went wrong.
+        cause: Box<Error>,
+    },
+
+    /// There is no directory where the root should be.
+    #[error("no session root at {}", .0.display())]
+    NoRoot(PathBuf),
+
+    /// No session has this id, or an id that starts with it.
+    #[error("no session {name:?} under {}", root.display())]
+    NoSession {
+        /// The id or prefix asked for.
+        name: String,
+        /// Where it was looked for.
+        root: PathBuf,
+    },
+
+    /// The root holds no session with a turn in it.
+    #[error("no conversation under {}", .0.display())]
+    NoConversation(PathBuf),
+
+    /// Several ids start with this prefix.
+    #[error("{prefix:?} is the start of {} session ids: {}", candidates.len(), candidates.join(", "))]
+    Ambiguous {
+        /// The prefix asked for.
+        prefix: String,
+        /// The ids that start with it.
+        candidates: Vec<String>,
+    },
+
+    /// The session has no turn with this number.
+    #[error("there is no turn {turn}: the session's last is {last}")]
+    NoTurn {
+        /// The turn asked for.
+        turn: u64,
+        /// The last turn there is; 0 if there is none.
+        last: u64,
+    },
+
+    /// The input is something else; the text says what.
+    #[error("not a session log: {0}")]
+    NotALog(&'static str),
+
+    /// The log is of a format that came after this release.
+    #[error("the log is in format V{0}, newer than the V0 to V4 that this dsh-log reads")]
+    NewerFormat(u64),
+
+    /// A row is past the size limit.
+    #[error("a row near byte {0} is over the limit of 256 MiB")]
+    RowTooLong(u64),
+
+    /// A frame is past the window limit.
+    #[error("the zstd frame at byte {0} needs a window over the limit of 128 MiB")]
+    WindowTooLarge(u64),
+
+    /// A harness process holds the session's lock.
+    #[error("the session is open in a running harness")]
+    Locked,
+}
+
+impl Error {
+    /// The error without the path that it may be wrapped in.
+    pub fn cause(&self) -> &Self {
+        match self {
+            Self::At { cause, .. } => cause,
+            other => other,
+        }
+    }
+}
+
+/// Names the file in an error that does not name one yet.
+pub(crate) trait AtPath<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> AtPath<T> for Result<T, E> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| match error.into() {
+            placed @ Error::At { .. } => placed,
+            cause => Error::At { path: path.to_owned(), cause: Box::new(cause) },
+        })
+    }
+}

@@ -1,0 +1,29 @@
+//! Logs use ids again; clients merge whatever has the same one.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+
+/// Hands out ids that differ. It keeps hashes, not ids; a collision costs a needless suffix.
+#[derive(Default)]
+pub(super) struct UniqueIds {
+    uses: HashMap<u64, u32>,
+}
+
+impl UniqueIds {
+    /// `stored` itself the first time, then `stored~2` and so on. `fallback` stands for no id.
+    pub(super) fn claim(&mut self, stored: &str, fallback: &str) -> String {
+        let mut id = if stored.is_empty() { fallback } else { stored }.to_owned();
+        loop {
+            let uses = self
+                .uses
+                .entry(foldhash::quality::FixedState::default().hash_one(&id))
+                .or_default();
+            *uses = uses.saturating_add(1);
+            if *uses == 1 {
+                return id;
+            }
+            id = format!("{id}~{uses}");
+        }
+    }
+}

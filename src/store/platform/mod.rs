@@ -1,0 +1,9 @@
+//! All that differs between operating systems.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+pub(crate) use system::*;
+
+const LOCK_FILE: &str = "session.lock";
