@@ -1,0 +1,28 @@
+//! One file for each command, with its arguments and help beside it.
+
+mod cat;
+mod inspect;
+mod ls;
+mod replay;
+
+use crate::context::Context;
+use crate::failure::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Ls(ls::Args),
+    Inspect(inspect::Args),
+    Cat(cat::Args),
+    Replay(replay::Args),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Ls(args) => ls::run(args, context),
+            Self::Inspect(args) => inspect::run(args, context),
+            Self::Cat(args) => cat::run(args, context),
+            Self::Replay(args) => replay::run(args, context),
+        }
+    }
+}

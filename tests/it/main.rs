@@ -1,0 +1,4 @@
+//! Behaviour, through the library and the command. One binary, so that it links once.
+
+mod corpus;
+mod support;
