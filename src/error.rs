@@ -75,6 +75,14 @@ pub enum Error {
     #[error("the zstd frame at byte {0} needs a window over the limit of 128 MiB")]
     WindowTooLarge(u64),
 
+    /// A price table cannot be used; the text says why.
+    #[error("not a usable price table: {0}")]
+    BadPrices(String),
+
+    /// A search pattern is no regular expression; the text says why.
+    #[error("{0}")]
+    BadPattern(String),
+
     /// A harness process holds the session's lock.
     #[error("the session is open in a running harness")]
     Locked,

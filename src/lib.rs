@@ -43,6 +43,7 @@
 pub mod acp;
 pub mod card;
 mod catalog;
+mod cost;
 mod error;
 mod event;
 mod finding;
@@ -53,6 +54,7 @@ mod session;
 mod steps;
 mod store;
 
+pub use cost::{Cost, GroupBy, Prices, Total};
 pub use error::{Error, Result};
 pub use event::{
     Attachment, Block, Diff, Header, Retry, Route, TitleSource, Todo, TodoStatus, TurnEnd, Usage,

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use dsh_log::{Progress, Session, Store, Summary};
+use dsh_log::{Prices, Progress, Session, Store, Summary};
 
 use crate::failure::Failure;
 use crate::ui;
@@ -19,16 +19,21 @@ pub struct SessionArg {
 
 pub struct Context {
     root: Option<PathBuf>,
+    prices: Option<PathBuf>,
     progress: Progress,
 }
 
 impl Context {
-    pub fn new(root: Option<PathBuf>) -> Self {
-        Self { root, progress: Progress::default() }
+    pub fn new(root: Option<PathBuf>, prices: Option<PathBuf>) -> Self {
+        Self { root, prices, progress: Progress::default() }
     }
 
     pub fn progress(&self) -> &Progress {
         &self.progress
+    }
+
+    pub fn prices(&self) -> dsh_log::Result<Prices> {
+        self.prices.as_ref().map_or_else(|| Ok(Prices::built_in()), Prices::read)
     }
 
     /// The root, with the cache and the progress count.

@@ -74,6 +74,8 @@ fn hint(error: &Error) -> Option<&'static str> {
             "no harness writes such a row; `zstd -dc FILE | head -c 1000000` shows how the file begins"
         }
         Error::WindowTooLarge(_) => "decompress it with `zstd -d --long=31`, and name the result",
+        Error::BadPrices(_) => "`dsh-log usage --print-prices` prints a table to start from",
+        Error::BadPattern(_) => "-F searches for the text as it is",
         Error::Locked => {
             "close the session in the editor or web UI, or stop that harness, and try again"
         }

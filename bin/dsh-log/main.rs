@@ -3,6 +3,7 @@
 mod commands;
 mod context;
 mod failure;
+mod scope;
 mod ui;
 
 use std::path::PathBuf;
@@ -34,11 +35,22 @@ struct Cli {
     #[arg(long, global = true, value_name = "DIR", display_order = 100)]
     root: Option<PathBuf>,
 
+    /// A price table to use in place of the built-in one
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE",
+        env = "DSH_LOG_PRICES",
+        hide_env_values = true,
+        display_order = 101
+    )]
+    prices: Option<PathBuf>,
+
     #[command(subcommand)]
     command: Command,
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    cli.command.run(&Context::new(cli.root)).unwrap_or_else(failure::Failure::report)
+    cli.command.run(&Context::new(cli.root, cli.prices)).unwrap_or_else(failure::Failure::report)
 }

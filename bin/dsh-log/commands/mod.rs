@@ -4,6 +4,7 @@ mod cat;
 mod inspect;
 mod ls;
 mod replay;
+mod usage;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -14,6 +15,7 @@ pub enum Command {
     Inspect(inspect::Args),
     Cat(cat::Args),
     Replay(replay::Args),
+    Usage(usage::Args),
 }
 
 impl Command {
@@ -23,6 +25,7 @@ impl Command {
             Self::Inspect(args) => inspect::run(args, context),
             Self::Cat(args) => cat::run(args, context),
             Self::Replay(args) => replay::run(args, context),
+            Self::Usage(args) => usage::run(args, context),
         }
     }
 }

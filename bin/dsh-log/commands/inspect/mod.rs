@@ -4,7 +4,7 @@ mod turn;
 use std::io::Write;
 use std::process::ExitCode;
 
-use dsh_log::{Report, Step, Summary};
+use dsh_log::{Cost, Prices, Report, Step, Summary};
 use serde::Serialize;
 
 use crate::context::{Context, SessionArg};
@@ -36,15 +36,23 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Inspection {
+#[serde(rename_all = "camelCase")]
+struct Inspection<'a> {
     #[serde(flatten)]
     report: Report,
+    #[serde(flatten)]
+    cost: Cost,
+    currency: &'a str,
+    prices_as_of: String,
     subagents: Vec<Summary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     steps: Option<Vec<Step>>,
+    #[serde(skip)]
+    prices: &'a Prices,
 }
 
 pub fn run(args: Args, context: &Context) -> Outcome {
+    let prices = &context.prices()?;
     let session = context.open(args.target.session.as_deref())?;
     let inspection = context.working(|| {
         let (report, steps) = match args.turn {

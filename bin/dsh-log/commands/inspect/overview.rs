@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use dsh_log::{Kind, Report, Summary, Turn, Usage};
+use dsh_log::{Kind, Report, Turn, Usage};
 
 use super::Inspection;
 use crate::ui::table::{Cell, Column, Table};
@@ -16,16 +16,13 @@ const LAST_TURNS: usize = 8;
 /// The most rows of any other list.
 const MOST_ROWS: usize = 6;
 
-pub(super) fn write(
-    out: &mut impl Write,
-    Inspection { report, subagents, .. }: &Inspection,
-    all: bool,
-) -> io::Result<()> {
+pub(super) fn write(out: &mut impl Write, inspection: &Inspection, all: bool) -> io::Result<()> {
+    let report = &inspection.report;
     let most = if all { usize::MAX } else { MOST_ROWS };
     line(out, Tone::Strong, report.summary.name())?;
-    heading(report).write(out)?;
+    heading(inspection).write(out)?;
     let sections =
-        [turns(report, all), tools(report, most), files(report, most), children(subagents, most)];
+        [turns(report, all), tools(report, most), files(report, most), children(inspection, most)];
     for table in sections.iter().filter(|table| !table.is_empty()) {
         writeln!(out)?;
         table.write(out)?;
@@ -42,7 +39,7 @@ pub(super) fn line(out: &mut impl Write, tone: Tone, line: &str) -> io::Result<(
     )
 }
 
-fn heading(report: &Report) -> Table {
+fn heading(Inspection { report, cost, currency, prices_as_of, .. }: &Inspection) -> Table {
     let summary = &report.summary;
     let mut table = Table::new([Column::word(""), Column::prose("")]);
     let mut row = |label: &str, value: Option<String>| {
@@ -55,6 +52,9 @@ fn heading(report: &Report) -> Table {
     row("Models", (!models.is_empty()).then(|| models.join(", ")));
     row("Time", Some(time(report)));
     row("Tokens", Some(usage(&summary.usage)));
+    let estimate =
+        format!("{} (list-price estimate, table of {prices_as_of})", cost.display(currency));
+    row("Cost", (!summary.requests.is_empty()).then_some(estimate));
     row(
         "Context",
         (report.context.used > 0).then(|| {
@@ -213,10 +213,17 @@ fn files(report: &Report, most: usize) -> Table {
     shortened([Column::text("FILE CHANGED"), Column::number("EDITS")], rows, most)
 }
 
-fn children(subagents: &[Summary], most: usize) -> Table {
+fn children(Inspection { subagents, prices, .. }: &Inspection, most: usize) -> Table {
     let rows = subagents.iter().map(|child| {
         let id = Tone::Accent.cell(text::short_id(&child.id));
-        [id, child.name().into(), child.tool_call_count.into(), tokens(child.usage.total()).into()]
+        let cost = prices.cost(&child.requests).display(prices.currency()).into();
+        [
+            id,
+            child.name().into(),
+            child.tool_call_count.into(),
+            tokens(child.usage.total()).into(),
+            cost,
+        ]
     });
     shortened(
         [
