@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::{Span, ToSpan, Zoned};
+use jiff::{Span, Timestamp, ToSpan};
 
 #[derive(clap::Args)]
 pub struct Scope {
@@ -32,7 +32,8 @@ impl Scope {
 
 /// The day or month that `text` names.
 fn days(text: &str) -> Result<Range<i64>, &'static str> {
-    let ago = |span: Span| Zoned::now().date().checked_sub(span).ok();
+    let zone = TimeZone::system();
+    let ago = |span: Span| zone.to_datetime(Timestamp::now()).date().checked_sub(span).ok();
     let day = match text {
         "today" => ago(0.days()),
         "yesterday" => ago(1.day()),
@@ -40,8 +41,7 @@ fn days(text: &str) -> Result<Range<i64>, &'static str> {
         _ => Date::strptime("%Y-%m-%d", text).ok(),
     };
     let month = || Date::strptime("%Y-%m-%d", format!("{text}-01")).ok();
-    let start =
-        |date: Date| Some(date.to_zoned(TimeZone::system()).ok()?.timestamp().as_millisecond());
+    let start = |date: Date| Some(zone.to_timestamp(date.into()).ok()?.as_millisecond());
     day.map(|day| (day, 1.day()))
         .or_else(|| Some((month()?, 1.month())))
         .filter(|(first, _)| first.year() >= 1000)

@@ -62,6 +62,10 @@ pub fn run(args: Args, context: &Context) -> Outcome {
             None => (session.report()?, None),
         };
         dsh_log::Result::<_>::Ok(Inspection {
+            cost: prices.cost(&report.summary.requests),
+            currency: prices.currency(),
+            prices_as_of: prices.as_of(),
+            prices,
             subagents: report.summary.subagents(),
             report,
             steps,

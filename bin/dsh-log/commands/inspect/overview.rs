@@ -229,8 +229,9 @@ fn children(Inspection { subagents, prices, .. }: &Inspection, most: usize) -> T
         [
             Column::word("SUBAGENT"),
             Column::text("TASK"),
-            Column::number("TOOLS"),
+            Column::number("TOOLS").optional(),
             Column::number("TOKENS"),
+            Column::number("COST"),
         ],
         rows,
         most,
