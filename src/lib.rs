@@ -44,6 +44,7 @@ pub mod acp;
 pub mod card;
 mod catalog;
 mod cost;
+pub mod display;
 mod error;
 mod event;
 mod finding;

@@ -4,7 +4,6 @@ pub mod bar;
 mod data;
 pub mod table;
 pub mod text;
-pub mod units;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -13,6 +12,7 @@ use std::sync::LazyLock;
 use anstyle::{AnsiColor, Style};
 pub use data::{DataOut, json_line};
 use dsh_log::Finding;
+pub use dsh_log::display::units;
 
 /// What a piece of text means, which decides its colour.
 #[derive(Clone, Copy, Default, PartialEq)]
