@@ -59,6 +59,26 @@ pub enum Error {
         last: u64,
     },
 
+    /// A fork can be cut only where a turn has ended.
+    #[error("turn {turn} {}; {}", if *.exists { "has not ended" } else { "does not exist" }, last_ended_turn(*.last_ended))]
+    NoForkPoint {
+        /// The turn asked for.
+        turn: u64,
+        /// Whether the turn has begun.
+        exists: bool,
+        /// The last turn that has ended; 0 if none has.
+        last_ended: u64,
+    },
+
+    /// The harness would refuse a fork, as it refuses the part of the log to be copied.
+    #[error("the log is damaged {}: {fault}", after_turn(*.last_sound))]
+    DamagedSeed {
+        /// What is wrong.
+        fault: String,
+        /// The last turn that is known to have ended before the damage; 0 if none is.
+        last_sound: u64,
+    },
+
     /// The input is something else; the text says what.
     #[error("not a session log: {0}")]
     NotALog(&'static str),
@@ -95,6 +115,20 @@ impl Error {
             Self::At { cause, .. } => cause,
             other => other,
         }
+    }
+}
+
+fn last_ended_turn(turn: u64) -> String {
+    match turn {
+        0 => "no turn has ended yet".to_owned(),
+        turn => format!("the last ended turn is {turn}"),
+    }
+}
+
+fn after_turn(turn: u64) -> String {
+    match turn {
+        0 => "before the cut".to_owned(),
+        turn => format!("after turn {turn}"),
     }
 }
 

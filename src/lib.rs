@@ -48,6 +48,7 @@ pub mod display;
 mod error;
 mod event;
 mod finding;
+mod fork;
 mod json;
 mod log;
 mod progress;
@@ -61,6 +62,7 @@ pub use event::{
     Attachment, Block, Diff, Header, Retry, Route, TitleSource, Todo, TodoStatus, TurnEnd, Usage,
 };
 pub use finding::{Finding, FindingCode};
+pub use fork::{Fork, ForkOptions};
 pub use progress::Progress;
 pub use session::{
     Call, CallResult, Compaction, Context, Entries, Entry, Follower, Item, Kind, Message, Outcome,

@@ -55,6 +55,11 @@ impl Context {
         })
     }
 
+    /// The root that was named, else the one that `session` lies in, else the harness's.
+    pub fn store_for(&self, session: &Session<'_>) -> dsh_log::Result<Store> {
+        session.store().filter(|_| self.root.is_none()).map_or_else(|| self.store(), Ok)
+    }
+
     /// Opens the session, and counts its bytes as progress.
     pub fn open(&self, name: Option<&Path>) -> Result<Session<'static>, Failure> {
         let session = match name {

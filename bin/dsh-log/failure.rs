@@ -63,7 +63,12 @@ fn hint(error: &Error) -> Option<&'static str> {
             "`dsh-log ls --all` lists the sessions, and --root names another root"
         }
         Error::Ambiguous { .. } => "give more of the id, or the log's path",
-        Error::NoTurn { .. } => "`dsh-log inspect` lists a session's turns",
+        Error::NoTurn { .. } | Error::NoForkPoint { .. } => {
+            "`dsh-log inspect` lists a session's turns"
+        }
+        Error::DamagedSeed { .. } => {
+            "`dsh-log verify` lists the faults and `dsh-log repair` mends them; or fork at an earlier --turn"
+        }
         Error::NotALog(_) => {
             "a log is named session[.vN].jsonl[.zstd]; `dsh-log ls` lists those of the root"
         }

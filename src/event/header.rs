@@ -27,6 +27,8 @@ pub struct Header {
     pub is_seeded: bool,
     /// In V0 and V1, how many events those are.
     pub(crate) seed_length: Option<u64>,
+    /// The set of tools and prompts that the session began with.
+    pub(crate) agent_preset: Option<String>,
 }
 
 /// How a log begins.
@@ -68,6 +70,7 @@ impl Header {
             is_subagent: origin.is("subagent"),
             is_seeded: is_seeded.is_true() || seed_length.exists(),
             seed_length: seed_length.count(),
+            agent_preset: row.get("agentPreset").string(),
         })
     }
 }

@@ -7,6 +7,7 @@ mod content;
 mod header;
 mod parse;
 mod payload;
+pub(crate) mod seed;
 mod sequence;
 mod stream;
 pub(crate) mod types;

@@ -7,6 +7,8 @@ pub(crate) const NOT_STARTED: &str = "TOOL_NOT_STARTED";
 
 /// Our own ignorable record, `{parent}`, which follows the cut of a fork without `parentSession`.
 pub(crate) const FORKED_FROM: &str = "plugin:dsh-log/fork";
+/// What the upgrade from V3 makes of it.
+pub(crate) const FORKED_FROM_UPGRADED: &str = "plugin:plugin:dsh-log/fork";
 
 /// Whether some release writes this type, though it says nothing that a transcript shows.
 pub(super) fn is_bookkeeping(kind: &[u8]) -> bool {

@@ -7,10 +7,12 @@
 mod cursor;
 mod serialize;
 mod text;
+mod with;
 
 use std::borrow::Cow;
 
 pub(crate) use cursor::Cursor;
+pub(crate) use serialize::encode;
 
 /// The largest integer that JavaScript holds exactly.
 pub(crate) const MAX_COUNT: u64 = (1 << 53) - 1;

@@ -63,3 +63,8 @@ impl std::fmt::Display for Json<'_> {
         out.write_str(&serde_json::to_string(self).unwrap_or_default())
     }
 }
+
+/// The JSON text of one of our own values, whose keys are all strings, so that it cannot fail.
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).unwrap_or_default()
+}

@@ -139,10 +139,14 @@ impl<'r> Session<'r> {
         self.path.as_deref()
     }
 
+    /// The root that the log lies in, if it lies in one.
+    pub fn store(&self) -> Option<Store> {
+        self.path().and_then(Path::parent).and_then(Store::around)
+    }
+
     /// Where this session's images and files are.
     pub fn attachments(&self) -> Attachments {
-        let store = self.path().and_then(Path::parent).and_then(Store::around);
-        Attachments::near(store.as_ref().map(Store::root))
+        Attachments::near(self.store().as_ref().map(Store::root))
     }
 
     /// Everything that happened, in order and with all its text. Every call that starts settles.

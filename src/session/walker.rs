@@ -29,6 +29,7 @@ pub(super) struct Walker {
     step: u64,
     in_turn: bool,
     cut: Cut,
+    header_has_parent: bool,
     calls: Calls,
     meter: Meter,
     compaction: Option<Compaction>,
@@ -49,6 +50,7 @@ impl Walker {
                 None if header.is_seeded => Cut::AwaitingMarker,
                 None => Cut::Passed,
             },
+            header_has_parent: header.parent.is_some(),
             calls: Calls::default(),
             meter: Meter::default(),
             compaction: None,
@@ -144,6 +146,8 @@ impl Walker {
             Body::Command(line) => self.emit(Item::Command(line.into())),
             Body::Subagent(child) => self.emit(Item::Subagent { id: child.0, label: child.1 }),
             Body::Label(label) => self.emit(Item::Label(label.into())),
+            // The record is then an ancestor's, inherited with the rest.
+            Body::ForkedFrom(_) if self.header_has_parent => {}
             Body::ForkedFrom(parent) => self.emit(Item::ForkedFrom(parent.into())),
             Body::Unknown(kind) => {
                 if self.unknown_types.len() < MOST_UNKNOWN_TYPES

@@ -1,4 +1,5 @@
 //! Behaviour, through the library and the command. One binary, so that it links once.
 
 mod corpus;
+mod fork;
 mod support;

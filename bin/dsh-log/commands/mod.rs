@@ -1,6 +1,7 @@
 //! One file for each command, with its arguments and help beside it.
 
 mod cat;
+mod fork;
 mod inspect;
 mod ls;
 mod replay;
@@ -15,6 +16,7 @@ pub enum Command {
     Inspect(inspect::Args),
     Cat(cat::Args),
     Replay(replay::Args),
+    Fork(fork::Args),
     Usage(usage::Args),
 }
 
@@ -25,6 +27,7 @@ impl Command {
             Self::Inspect(args) => inspect::run(args, context),
             Self::Cat(args) => cat::run(args, context),
             Self::Replay(args) => replay::run(args, context),
+            Self::Fork(args) => fork::run(args, context),
             Self::Usage(args) => usage::run(args, context),
         }
     }

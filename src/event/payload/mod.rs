@@ -109,7 +109,9 @@ fn rare(kind: &str, data: Json<'_>, detail: Detail) -> Option<Body> {
         }
         "subagent/catalog" => Body::Subagent(Box::new((text("childId")?, text("label")))),
         "subagent/descriptor" => Body::Label(text("label")?.into()),
-        types::FORKED_FROM => Body::ForkedFrom(text("parent")?.into()),
+        types::FORKED_FROM | types::FORKED_FROM_UPGRADED => {
+            Body::ForkedFrom(text("parent")?.into())
+        }
         unknown => Body::Unknown(unknown.into()),
     })
 }
