@@ -3,6 +3,7 @@
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use dsh_log::{Prices, Progress, Session, Store, Summary};
 
@@ -17,6 +18,7 @@ pub struct SessionArg {
     pub session: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub struct Context {
     root: Option<PathBuf>,
     prices: Option<PathBuf>,
@@ -43,7 +45,8 @@ impl Context {
             .as_ref()
             .map_or_else(Store::from_env, Store::open)?
             .with_progress(&self.progress);
-        if let Some(database) = store.database() {
+        static WARNED: AtomicBool = AtomicBool::new(false);
+        if let Some(database) = store.database().filter(|_| !WARNED.swap(true, Relaxed)) {
             ui::warning(format!(
                 "the harness keeps sessions in {}; these logs may be incomplete",
                 database.display()

@@ -4,17 +4,21 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::ReplayOptions;
 use super::update::{
     Activity, Chunk, Content, Lody, Meta, PlanEntry, RawInput, RawOutput, Row, RowContent, Status,
     Update,
 };
 use crate::card::{Exit, Output, ToolKind, fence};
+use crate::json::Json;
 use crate::{
-    Attachments, Block, Call, CallResult, Compaction, Outcome, Prompt, Reply, TitleSource, Todo,
+    Attachments, Block, Call, CallResult, Compaction, Outcome, Prompt, Reply, Retry, TitleSource,
+    Todo,
 };
 
 /// `rawOutput` stays small; the whole text is in the card.
 const LONGEST_FAILURE: usize = 500;
+const TURN_PREFIX: &str = "dsh-turn:";
 const ESCAPED_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'.').remove(b'-').remove(b'_');
 
@@ -30,10 +34,14 @@ pub enum ShellStyle {
 
 pub(super) struct Frames {
     pub(super) attachments: Attachments,
-    pub(super) shell_style: ShellStyle,
+    shell_style: ShellStyle,
 }
 
 impl Frames {
+    pub(super) fn new(attachments: Attachments, options: &ReplayOptions) -> Self {
+        Self { attachments, shell_style: options.shell_style }
+    }
+
     pub(super) fn prompt<'a>(
         &'a self,
         prompt: &'a Prompt,
@@ -169,8 +177,30 @@ pub(super) fn call(call: &Call) -> Row<'_> {
     }
 }
 
-pub(super) fn turn_id(turn: u64) -> Option<Meta<'static>> {
-    (turn > 0).then(|| Meta { lody: Lody::TurnId(format!("dsh-turn:{turn}")) })
+/// The row of a call that waits for permission, with the change that it would make and its reason.
+pub(super) fn proposal(waiting: &Call) -> Row<'_> {
+    let mut row = Row { status: Status::Pending, ..call(waiting) };
+    let input = Json::new(waiting.arguments.as_bytes());
+    if let Some(diffs) = waiting.intended_diffs() {
+        row.content.extend(diffs.into_iter().map(RowContent::Diff));
+    } else if let Some(reason) = input.get("justification").text() {
+        row.content.push(RowContent::text(reason));
+    }
+    row
+}
+
+fn turn_id(turn: u64) -> Option<Meta<'static>> {
+    (turn > 0).then(|| Meta { lody: Lody::TurnId(turn_name(turn)) })
+}
+
+/// What Lody knows a turn by.
+pub(super) fn turn_name(turn: u64) -> String {
+    format!("{TURN_PREFIX}{turn}")
+}
+
+/// The turn whose name is exactly this.
+pub(super) fn turn_of(name: &str) -> Option<u64> {
+    name.strip_prefix(TURN_PREFIX)?.parse().ok().filter(|&turn| turn_name(turn) == name)
 }
 
 pub(super) fn plan(todos: &[Todo]) -> Update<'_> {
@@ -201,7 +231,7 @@ fn compaction_row(compaction: &Compaction) -> Row<'_> {
     let activity = Activity {
         version: 1,
         kind: "context_compaction",
-        automatic: compaction.automatic,
+        automatic: Some(compaction.automatic),
         failure_reason: compaction.error.as_deref(),
     };
     Row {
@@ -226,6 +256,30 @@ pub(super) fn compaction_ended(compaction: &Compaction) -> Update<'_> {
     };
     let content = (!text.is_empty()).then(|| RowContent::text(text)).into_iter().collect();
     Update::ToolCallChange(Row { status, content, ..compaction_row(compaction) })
+}
+
+fn retry_row(retry: &Retry) -> Row<'_> {
+    let activity = Activity { version: 1, kind: "retry", automatic: None, failure_reason: None };
+    Row {
+        tool_call_id: format!("model-retry:{}:{}", retry.id, retry.number).into(),
+        meta: Some(Meta { lody: Lody::Activity(activity) }),
+        ..Row::default()
+    }
+}
+
+/// Explains a silence, so only a live turn has it.
+pub(super) fn retry_started(retry: &Retry) -> Update<'_> {
+    Update::ToolCall(Row {
+        title: Some(format!("Retry the model request ({})", retry.number).into()),
+        kind: Some(ToolKind::Other),
+        content: vec![RowContent::text(&retry.failure)],
+        ..retry_row(retry)
+    })
+}
+
+pub(super) fn retry_ended(retry: &Retry, worked: bool) -> Update<'_> {
+    let status = if worked { Status::Completed } else { Status::Failed };
+    Update::ToolCallChange(Row { status, ..retry_row(retry) })
 }
 
 /// A failed row that is no tool's: the one way that every client has to show a problem.

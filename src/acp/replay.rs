@@ -3,8 +3,11 @@
 use std::io::{self, Write};
 
 use super::frames::{self, Frames, ShellStyle};
-use super::update::{Notification, Update};
-use crate::{Entry, Finding, Item, Purpose, Result, Session, Summary, TitleSource, Todo};
+use super::update::{Money, Notification, Update};
+use crate::{
+    Attachments, Entry, Finding, Header, Item, Prices, Purpose, Result, Session, Summary,
+    TitleSource, Todo,
+};
 
 /// How [`replay`] words its frames.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +15,8 @@ use crate::{Entry, Finding, Item, Purpose, Result, Session, Summary, TitleSource
 pub struct ReplayOptions {
     /// How a command's output is put into its card.
     pub shell_style: ShellStyle,
+    /// With these, `usage_update` has the cost of the session, if every request has a price.
+    pub prices: Option<Prices>,
 }
 
 /// Writes the session's `session/update` notifications to `out`, one a line.
@@ -24,8 +29,7 @@ pub fn replay(
     mut out: impl Write,
     mut on_finding: impl FnMut(&Finding),
 ) -> Result<()> {
-    let frames = Frames { attachments: session.attachments(), shell_style: options.shell_style };
-    let mut replay = Replay::new(Summary::new(session.header(), None), frames);
+    let mut replay = Replay::new(session.header(), session.attachments(), options);
     let id = session.header().id.clone();
     let mut send = |update: Update<'_>| {
         serde_json::to_writer(&mut out, &Notification::new(&id, update))?;
@@ -51,17 +55,54 @@ pub(super) struct Replay {
     plan: Option<Vec<Todo>>,
     context_used: Option<u64>,
     context_window: Option<u64>,
+    turn: u64,
+    /// `None` once a request has no price.
+    spent: Option<f64>,
+    prices: Option<Prices>,
 }
 
 impl Replay {
-    pub(super) fn new(summary: Summary, frames: Frames) -> Self {
+    pub(super) fn new(header: &Header, attachments: Attachments, options: &ReplayOptions) -> Self {
         Self {
-            frames,
-            summary,
+            frames: Frames::new(attachments, options),
+            summary: Summary::new(header, None),
             title_source: TitleSource::Fallback,
             plan: None,
             context_used: None,
             context_window: None,
+            turn: 0,
+            spent: Some(0.0),
+            prices: options.prices.clone(),
+        }
+    }
+
+    /// The turn of the last entry.
+    pub(super) fn turn(&self) -> u64 {
+        self.turn
+    }
+
+    /// What the session itself has paid, at list prices.
+    pub(super) fn cost(&self) -> Option<Money<'_>> {
+        let amount = self.spent.filter(|_| !self.summary.requests.is_empty())?;
+        Some(Money { amount, currency: self.prices.as_ref()?.currency() })
+    }
+
+    /// Takes in an entry without showing it.
+    pub(super) fn note(&mut self, entry: &Entry) {
+        self.summary.add(entry);
+        self.turn = entry.turn;
+        match &entry.item {
+            Item::Title(_, source) => self.title_source = *source,
+            Item::ContextWindow(window) => self.context_window = Some(*window),
+            Item::Request(request) => {
+                let price = self.prices.as_ref().and_then(|prices| prices.price(request));
+                self.spent = self.spent.zip(price).map(|(spent, price)| spent + price);
+                if request.purpose == Purpose::Reply {
+                    self.context_used = Some(request.usage.total());
+                }
+            }
+            Item::ForkPoint => self.spent = Some(0.0),
+            _ => {}
         }
     }
 
@@ -70,7 +111,7 @@ impl Replay {
         entry: Entry,
         send: &mut impl FnMut(Update<'_>) -> io::Result<()>,
     ) -> io::Result<()> {
-        self.summary.add(&entry);
+        self.note(&entry);
         match entry.item {
             Item::Prompt(prompt) => self.frames.prompt(&prompt, entry.turn).try_for_each(send)?,
             Item::Reply(reply) => self.frames.reply(&reply, entry.turn).try_for_each(send)?,
@@ -92,11 +133,6 @@ impl Replay {
                 }
             }
             Item::Plan(todos) => self.plan = Some(todos),
-            Item::Title(_, source) => self.title_source = source,
-            Item::ContextWindow(window) => self.context_window = Some(window),
-            Item::Request(request) if request.purpose == Purpose::Reply => {
-                self.context_used = Some(request.usage.total())
-            }
             _ => {}
         }
         Ok(())
@@ -111,7 +147,7 @@ impl Replay {
             send(frames::title(title, self.title_source, self.summary.last_active_at))?;
         }
         if let (Some(used), Some(size)) = (self.context_used, self.context_window) {
-            send(Update::Usage { used, size })?;
+            send(Update::Usage { used, size, cost: self.cost() })?;
         }
         Ok(())
     }

@@ -52,7 +52,15 @@ pub(super) enum Update<'a> {
     Usage {
         used: u64,
         size: u64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost: Option<Money<'a>>,
     },
+}
+
+#[derive(Serialize)]
+pub(super) struct Money<'a> {
+    pub(super) amount: f64,
+    pub(super) currency: &'a str,
 }
 
 #[derive(Serialize)]
@@ -99,6 +107,7 @@ pub(super) struct Row<'a> {
 #[derive(Clone, Copy, Default, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Status {
+    Pending,
     #[default]
     InProgress,
     Completed,
@@ -168,7 +177,8 @@ pub(super) enum Lody<'a> {
 pub(super) struct Activity<'a> {
     pub(super) version: u8,
     pub(super) kind: &'static str,
-    pub(super) automatic: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) automatic: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) failure_reason: Option<&'a str>,
 }

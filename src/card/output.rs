@@ -38,16 +38,14 @@ impl Call {
                 let (text, exit) = shell::split(text, input.get("run_in_background").is_true());
                 Some(Output::Shell { text, exit })
             }
-            ("edit" | "write" | "str_replace_editor", _) => {
-                self.diffs(input, result).map(Output::Diffs)
-            }
+            ("edit" | "write" | "str_replace_editor", _) => self.diffs(result).map(Output::Diffs),
             ("todo_write", _) => Todo::list(input.get("todos")).map(Output::Plan),
             _ => None,
         };
         special.unwrap_or(Output::Blocks(&result.content))
     }
 
-    fn diffs(&self, input: Json<'_>, result: &CallResult) -> Option<Vec<Diff>> {
+    fn diffs(&self, result: &CallResult) -> Option<Vec<Diff>> {
         if let Some(applied) = result.diffs.as_ref().filter(|applied| !applied.is_empty()) {
             return Some(
                 applied
@@ -57,11 +55,17 @@ impl Call {
             );
         }
         // A new file has no hunks, and some tools and releases store none: the arguments say what was done.
+        self.intended_diffs()
+    }
+
+    /// The change that the arguments ask for.
+    pub(crate) fn intended_diffs(&self) -> Option<Vec<Diff>> {
+        let input = Json::new(self.arguments.as_bytes());
         let (path, old, new) = match (self.name.as_str(), input.get("command").text().as_deref()) {
             ("write", _) => ("file_path", None, "content"),
             ("edit", _) => ("file_path", Some("old_string"), "new_string"),
-            (_, Some("create")) => ("path", None, "file_text"),
-            (_, Some("str_replace")) => ("path", Some("old_str"), "new_str"),
+            ("str_replace_editor", Some("create")) => ("path", None, "file_text"),
+            ("str_replace_editor", Some("str_replace")) => ("path", Some("old_str"), "new_str"),
             _ => return None,
         };
         let [path, old_text, new_text] =

@@ -25,11 +25,20 @@ impl Store {
 
     /// As [`Self::list`], with subagents and sessions that were never used.
     pub fn list_all(&self, cwd: Option<&Path>) -> Vec<Result<Summary>> {
+        self.list_where(cwd, |_| true)
+    }
+
+    /// As [`Self::list_all`], reading only the sessions whose id is `wanted`.
+    pub(crate) fn list_where(
+        &self,
+        cwd: Option<&Path>,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<Result<Summary>> {
         let mut cache = self.cache_dir.as_deref().and_then(|dir| Cache::load(dir, self.root()));
         let (survey, errors) = Survey::of(self);
         let project = Project::new(cwd);
         let (mut listed, mut unread) = (Vec::new(), Vec::new());
-        for log in survey.logs() {
+        for log in survey.logs().iter().filter(|log| wanted(&log.id)) {
             match cache.as_ref().and_then(|cache| cache.get(log)) {
                 Some(summary) if project.has(log, summary.cwd.as_deref()) => {
                     listed.push((log, Ok(summary)))

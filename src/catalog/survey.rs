@@ -17,7 +17,7 @@ pub(crate) struct Log {
     pub(crate) path: PathBuf,
     pub(crate) metadata: Metadata,
     /// The id that the directory's name stands for.
-    id: String,
+    pub(super) id: String,
 }
 
 /// Which sessions are wanted: those of one project directory, or all.

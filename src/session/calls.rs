@@ -16,7 +16,7 @@ pub(super) struct Calls {
     advertised: VecDeque<ToolCall>,
     /// Oldest first, which is the order that results come in.
     open: VecDeque<Arc<Call>>,
-    ids: UniqueIds,
+    pub(super) ids: UniqueIds,
 }
 
 impl Calls {

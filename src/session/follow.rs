@@ -2,6 +2,7 @@
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Entry, Session, Walker};
 use crate::Result;
@@ -9,7 +10,7 @@ use crate::error::AtPath;
 use crate::event::{Events, Header, Need, Position};
 use crate::log::Source;
 use crate::store::platform::FileId;
-use crate::store::{self, Encoding, LogName};
+use crate::store::{self, Attachments, Encoding, LogName};
 
 /// The walk of [`Session::entries`] over a live log, a poll at a time.
 ///
@@ -18,6 +19,7 @@ pub struct Follower {
     path: PathBuf,
     file_id: FileId,
     header: Header,
+    attachments: Attachments,
     encoding: Encoding,
     offset: u64,
     position: Position,
@@ -29,12 +31,15 @@ impl Follower {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = Session::locate(path.as_ref())?;
         let file_id = FileId::of(&path.metadata().at(&path)?);
-        let Session { header, source, findings, .. } = Session::open(&path)?;
+        let session = Session::open(&path)?;
+        let attachments = session.attachments();
+        let Session { header, source, findings, .. } = session;
         let walker = Walker::new(&header, findings);
         Ok(Self {
             path,
             file_id,
             header,
+            attachments,
             encoding: source.encoding(),
             offset: 0,
             position: Position::default(),
@@ -89,6 +94,25 @@ impl Follower {
         }
         (self.offset, self.position) = events.suspend();
         Ok(())
+    }
+
+    pub(crate) fn attachments(&self) -> Attachments {
+        self.attachments.clone()
+    }
+
+    /// The directory that the next call's relative paths start from.
+    pub(crate) fn cwd(&self) -> Option<Arc<str>> {
+        self.walker.calls.cwd.clone()
+    }
+
+    /// The id that a call will get if it is the next to be stored with this one.
+    pub(crate) fn next_call_id(&self, stored: &str) -> String {
+        self.walker.calls.ids.foresee(stored, "call")
+    }
+
+    /// As [`Self::next_call_id`], for a message.
+    pub(crate) fn next_message_id(&self, stored: &str) -> String {
+        self.walker.ids.foresee(stored, "message")
     }
 
     /// Closes the calls that are open, for when it is known that nothing is running them.

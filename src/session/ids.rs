@@ -15,10 +15,7 @@ impl UniqueIds {
     pub(super) fn claim(&mut self, stored: &str, fallback: &str) -> String {
         let mut id = if stored.is_empty() { fallback } else { stored }.to_owned();
         loop {
-            let uses = self
-                .uses
-                .entry(foldhash::quality::FixedState::default().hash_one(&id))
-                .or_default();
+            let uses = self.uses.entry(hash(&id)).or_default();
             *uses = uses.saturating_add(1);
             if *uses == 1 {
                 return id;
@@ -26,4 +23,17 @@ impl UniqueIds {
             id = format!("{id}~{uses}");
         }
     }
+
+    /// What [`Self::claim`] would give.
+    pub(super) fn foresee(&self, stored: &str, fallback: &str) -> String {
+        let mut id = if stored.is_empty() { fallback } else { stored }.to_owned();
+        while let Some(uses) = self.uses.get(&hash(&id)) {
+            id = format!("{id}~{}", uses.saturating_add(1));
+        }
+        id
+    }
+}
+
+fn hash(id: &str) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(id)
 }

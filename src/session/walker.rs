@@ -30,10 +30,10 @@ pub(super) struct Walker {
     in_turn: bool,
     cut: Cut,
     header_has_parent: bool,
-    calls: Calls,
+    pub(super) calls: Calls,
     meter: Meter,
     compaction: Option<Compaction>,
-    ids: UniqueIds,
+    pub(super) ids: UniqueIds,
     unknown_types: HashSet<Box<str>>,
 }
 

@@ -1,5 +1,6 @@
 //! One file for each command, with its arguments and help beside it.
 
+mod acp;
 mod cat;
 mod fork;
 mod inspect;
@@ -17,6 +18,7 @@ pub enum Command {
     Cat(cat::Args),
     Replay(replay::Args),
     Fork(fork::Args),
+    Acp(acp::Args),
     Usage(usage::Args),
 }
 
@@ -28,6 +30,7 @@ impl Command {
             Self::Cat(args) => cat::run(args, context),
             Self::Replay(args) => replay::run(args, context),
             Self::Fork(args) => fork::run(args, context),
+            Self::Acp(args) => acp::run(args, context),
             Self::Usage(args) => usage::run(args, context),
         }
     }

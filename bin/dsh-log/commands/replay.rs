@@ -28,17 +28,17 @@ pub struct FrameArgs {
 }
 
 impl FrameArgs {
-    pub fn options(&self) -> ReplayOptions {
+    pub fn options(&self, context: &Context) -> dsh_log::Result<ReplayOptions> {
         let mut options = ReplayOptions::default();
         options.shell_style = if self.plain_shell { ShellStyle::Plain } else { ShellStyle::Fenced };
-        options
+        options.prices = Some(context.prices()?);
+        Ok(options)
     }
 }
 
 pub fn run(args: Args, context: &Context) -> Outcome {
     let session = context.open(args.target.session.as_deref())?;
-    context.streaming(|| {
-        acp::replay(session, &args.frames.options(), DataOut::new(), ui::findings())
-    })?;
+    let options = args.frames.options(context)?;
+    context.streaming(|| acp::replay(session, &options, DataOut::new(), ui::findings()))?;
     Ok(ExitCode::SUCCESS)
 }

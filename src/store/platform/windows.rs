@@ -2,6 +2,7 @@ use std::fs::{self, Metadata};
 use std::os::windows::fs::MetadataExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::Path;
+use std::process::{Child, Command, ExitStatus};
 use std::{io, ptr};
 
 use sha2::{Digest, Sha256};
@@ -76,4 +77,21 @@ pub(crate) fn create_private_dirs(path: &Path) -> io::Result<()> {
 /// Windows has no call that flushes a directory.
 pub(crate) fn sync_parent(_path: &Path) -> io::Result<()> {
     Ok(())
+}
+
+/// There are none to pass on: a console's Ctrl-C reaches every process attached to it.
+pub(crate) type Signal = ();
+
+pub(crate) fn catch_signals(_handle: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn send_signal(_child: &Child, _signal: Signal) {}
+
+/// The child sees its input end.
+pub(crate) fn end_with_parent(_command: &mut Command) {}
+
+/// Ends this process as another ended.
+pub(crate) fn exit_as(status: ExitStatus) -> ! {
+    std::process::exit(status.code().unwrap_or(1))
 }
