@@ -79,6 +79,14 @@ pub enum Error {
         last_sound: u64,
     },
 
+    /// A range of turns is written wrongly.
+    #[error("turns count from 1, and are written as 3, 2..5, 4.. or ..3")]
+    BadTurns,
+
+    /// An export may not go to this file; the text says why.
+    #[error("not written, since {0}")]
+    WouldHarmLog(&'static str),
+
     /// The input is something else; the text says what.
     #[error("not a session log: {0}")]
     NotALog(&'static str),

@@ -47,14 +47,17 @@ mod cost;
 pub mod display;
 mod error;
 mod event;
+pub mod export;
 mod finding;
 mod fork;
 mod json;
 mod log;
 mod progress;
+mod redact;
 mod session;
 mod steps;
 mod store;
+pub mod transcript;
 
 pub use cost::{Cost, GroupBy, Prices, Total};
 pub use error::{Error, Result};
@@ -64,6 +67,7 @@ pub use event::{
 pub use finding::{Finding, FindingCode};
 pub use fork::{Fork, ForkOptions};
 pub use progress::Progress;
+pub use redact::Redactor;
 pub use session::{
     Call, CallResult, Compaction, Context, Entries, Entry, Follower, Item, Kind, Message, Outcome,
     Prompt, Purpose, Reply, Report, Request, Role, Session, Summary, ToolStats, ToolUse, Turn,

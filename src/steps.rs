@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::card::{Exit, Output, ToolKind};
+use crate::card::ToolKind;
 use crate::session::{elapsed, excerpt};
-use crate::{Block, Entry, Error, Item, Outcome, Purpose, Report, Result, Session, Summary, Usage};
+use crate::{Entry, Error, Item, Outcome, Purpose, Report, Result, Session, Summary, Usage};
 
 /// One model reply, with the attempts before it and the calls after it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -105,13 +105,6 @@ impl Steps {
                 drop(self.started.insert(call.id.clone(), self.started.len()))
             }
             Item::CallSettled(call, result) => {
-                let problem = match call.output(&result) {
-                    Output::Shell { exit: Some(exit), .. } if exit != Exit::Code(0) => {
-                        Some(exit.to_string())
-                    }
-                    Output::Missing(text) => excerpt(&[Block::Text(text.to_owned())]),
-                    _ => excerpt(&result.content).filter(|_| result.outcome != Outcome::Completed),
-                };
                 let card = call.card();
                 step.calls.push(StepCall {
                     id: call.id.clone(),
@@ -120,7 +113,7 @@ impl Steps {
                     title: card.title,
                     kind: card.kind,
                     outcome: result.outcome,
-                    problem,
+                    problem: call.output(&result).problem(result.outcome),
                     started_at: call.started_at,
                     duration_ms: elapsed(call.started_at, time),
                     order: self.started.get(&call.id).copied().unwrap_or_default(),

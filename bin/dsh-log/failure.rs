@@ -69,6 +69,7 @@ fn hint(error: &Error) -> Option<&'static str> {
         Error::DamagedSeed { .. } => {
             "`dsh-log verify` lists the faults and `dsh-log repair` mends them; or fork at an earlier --turn"
         }
+        Error::WouldHarmLog(_) => "give --output another name",
         Error::NotALog(_) => {
             "a log is named session[.vN].jsonl[.zstd]; `dsh-log ls` lists those of the root"
         }

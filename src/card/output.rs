@@ -2,6 +2,7 @@
 
 use super::shell::{self, Exit};
 use crate::json::Json;
+use crate::session::excerpt;
 use crate::{Block, Call, CallResult, Diff, Outcome, Todo};
 
 /// The result of a call, in the form that suits its tool.
@@ -23,6 +24,22 @@ pub enum Output<'a> {
     Blocks(&'a [Block]),
     /// The log has no result; this says so in words.
     Missing(&'static str),
+}
+
+impl Output<'_> {
+    /// What went wrong, on one line: a tool's error, or a command's exit status.
+    pub(crate) fn problem(&self, outcome: Outcome) -> Option<String> {
+        match self {
+            Self::Shell { exit: Some(exit), .. } if *exit != Exit::Code(0) => {
+                Some(exit.to_string())
+            }
+            Self::Missing(text) => Some((*text).to_owned()),
+            Self::Blocks(content) if outcome != Outcome::Completed => {
+                excerpt(content).or_else(|| Some("failed".to_owned()))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Call {

@@ -107,6 +107,15 @@ pub struct Attachment {
     pub media_type: Option<String>,
 }
 
+impl Attachment {
+    /// Its type, if that is one of the four that the harness takes for images.
+    pub(crate) fn image_type(&self) -> Option<&str> {
+        let is_image =
+            |kind: &&str| matches!(*kind, "image/png" | "image/jpeg" | "image/gif" | "image/webp");
+        self.media_type.as_deref().filter(is_image)
+    }
+}
+
 /// One hunk of a change to a file, with its context lines.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -10,6 +10,7 @@ mod payload;
 pub(crate) mod seed;
 mod sequence;
 mod stream;
+mod surface;
 pub(crate) mod types;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub use header::Header;
 pub(crate) use header::{NEWEST_FORMAT, Opening};
 use sequence::Sequencer;
 pub(crate) use stream::{Events, Position, Step};
+pub(crate) use surface::{Edit, SurfaceMessage};
 
 /// How much of each row a consumer needs. The parser skips the rest.
 #[derive(Clone)]
@@ -31,6 +33,8 @@ pub(crate) enum Need {
     Text,
     /// Text from the rows whose stored bytes pass this test, and counts from the others.
     TextIf(Arc<RowTest>),
+    /// Counts, but each row that changes what the model sees becomes a [`Body::Surface`].
+    Surface,
 }
 
 pub(crate) type RowTest = dyn Fn(&[u8]) -> bool + Send + Sync;
@@ -94,10 +98,28 @@ pub(crate) enum Body {
     },
     /// Where a fork that has no `parentSession` came from.
     ForkedFrom(Box<str>),
+    /// A change to what the model sees.
+    Surface {
+        edit: Box<Edit>,
+        /// As [`Self::is_closer`].
+        closes: bool,
+    },
     /// A type that is neither known nor marked ignorable.
     Unknown(Box<str>),
     /// An event that the walk has no use for.
     Other,
+}
+
+impl Body {
+    /// Whether crash repair or a fork wrote the event afterwards.
+    fn is_closer(&self) -> bool {
+        match self {
+            Self::ToolResult(result) => result.is_closer(),
+            Self::TurnEnd(end) => end.is_closer(),
+            Self::Surface { closes, .. } => *closes,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Default)]

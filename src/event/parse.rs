@@ -6,7 +6,7 @@
 use std::hash::BuildHasher;
 
 use super::payload::{self, Detail, Payload};
-use super::{Body, Event, Need};
+use super::{Body, Event, Need, surface};
 use crate::json::{Cursor, Json};
 
 /// How a row ends when its last member says that it is appended to the conversation.
@@ -22,7 +22,7 @@ pub(super) enum Parsed {
 
 pub(super) fn row(row: &[u8], need: &Need) -> Parsed {
     let detail = match need {
-        Need::Counts => Detail::Counts,
+        Need::Counts | Need::Surface => Detail::Counts,
         Need::Outline => Detail::Outline,
         Need::Text => Detail::Text,
         Need::TextIf(test) if test(row) => Detail::Text,
@@ -61,6 +61,10 @@ pub(super) fn row(row: &[u8], need: &Need) -> Parsed {
         }
         Body::Unknown(_) if ignorable => Body::Other,
         body => body,
+    };
+    let body = match need {
+        Need::Surface => surface::with_edit(kind, row, body),
+        _ => body,
     };
     let digest = foldhash::fast::FixedState::default()
         .hash_one((row.len(), &row[..row.len().min(DIGESTED)]));

@@ -77,12 +77,10 @@ impl Sequencer {
 
     fn holds(&self, event: &Event) -> bool {
         let closes = match &event.body {
-            Body::ToolResult(result) => result.is_closer(),
-            Body::TurnEnd(end) => end.is_closer(),
             Body::StepEnd | Body::Marker { inherited: false } | Body::Other => {
                 !self.held.is_empty()
             }
-            _ => false,
+            body => body.is_closer(),
         };
         closes && self.held.len() < MOST_HELD
     }

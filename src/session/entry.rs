@@ -97,6 +97,8 @@ pub struct Reply {
     pub interrupted: bool,
     /// Known even to a walk that skips the text.
     pub(crate) has_text: bool,
+    /// It asks for calls, so it is no final answer.
+    pub(crate) has_calls: bool,
 }
 
 /// One paid model request.

@@ -58,18 +58,28 @@ impl Follower {
     }
 
     /// Whether the log was repaired, cut back, or succeeded by a new generation. If so, nothing
-    /// more will come from this follower: open another on the session's directory.
+    /// more will come from this follower: see [`Self::reopen`].
     pub fn is_stale(&self) -> bool {
         let same = self
             .path
             .metadata()
             .is_ok_and(|now| FileId::of(&now) == self.file_id && now.len() >= self.offset);
-        let dir = self.path.parent().filter(|_| LogName::of(&self.path).is_some());
+        let dir = self.directory();
         let version = |path: &Path| LogName::of(path).map(|name| name.version);
         !same
             || dir
                 .and_then(|dir| Session::locate(dir).ok())
                 .is_some_and(|now| version(&now) > version(&self.path))
+    }
+
+    /// A follower at the start of the log that has taken this one's place.
+    pub fn reopen(&self) -> Result<Self> {
+        Self::open(self.directory().unwrap_or(&self.path))
+    }
+
+    /// The session's directory, unless the log has been renamed.
+    fn directory(&self) -> Option<&Path> {
+        self.path.parent().filter(|_| LogName::of(&self.path).is_some())
     }
 
     /// Hands `visit` the entries that have been stored since the last poll. After an error, from

@@ -10,6 +10,7 @@ mod meter;
 pub(crate) mod neighbours;
 mod report;
 mod summary;
+mod surface;
 mod walker;
 
 use std::fs::File;

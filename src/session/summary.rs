@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, Item, Outcome, Purpose, Request};
+use crate::display::headline;
 use crate::event::{Block, Header, Usage};
 
 /// The most characters of a prompt that a summary or a report keeps.
@@ -182,11 +183,7 @@ fn is_activity(item: &Item) -> bool {
 
 /// The start of a message's text, on one line.
 pub(crate) fn excerpt(content: &[Block]) -> Option<String> {
-    let text = Block::text_of(content);
-    let mut chars =
-        text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
-    let mut line: String = chars.by_ref().take(EXCERPT_CHARS).collect();
-    line.extend(chars.next().map(|_| '…'));
+    let (line, _) = headline(&Block::text_of(content), EXCERPT_CHARS);
     Some(line).filter(|line| !line.is_empty())
 }
 

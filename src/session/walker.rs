@@ -94,7 +94,7 @@ impl Walker {
         }
         let before = std::mem::replace(&mut self.time, time);
         match body {
-            Body::Other => {}
+            Body::Other | Body::Surface { .. } => {}
             Body::Chunk(chunk) => {
                 let failed = self.meter.chunk(chunk, time);
                 self.failed_attempt(failed);
@@ -229,6 +229,7 @@ impl Walker {
             true => self.ids.claim(message.id.as_deref().unwrap_or_default(), "message"),
             false => String::new(),
         };
+        let has_calls = !advertised.is_empty();
         self.calls.advertise(advertised);
         self.emit(Item::Reply(Reply {
             id,
@@ -236,6 +237,7 @@ impl Walker {
             route: Arc::clone(&route),
             interrupted,
             has_text,
+            has_calls,
         }));
         self.request(Purpose::Reply, route, usage.or(streamed).map(|usage| (usage, self.time)));
     }

@@ -2,5 +2,8 @@
 
 mod bridge;
 mod corpus;
+mod export;
 mod fork;
+mod redact;
+mod show;
 mod support;

@@ -2,10 +2,12 @@
 
 mod acp;
 mod cat;
+mod export;
 mod fork;
 mod inspect;
 mod ls;
 mod replay;
+mod show;
 mod usage;
 
 use crate::context::Context;
@@ -15,6 +17,8 @@ use crate::failure::Outcome;
 pub enum Command {
     Ls(ls::Args),
     Inspect(inspect::Args),
+    Show(show::Args),
+    Export(export::Args),
     Cat(cat::Args),
     Replay(replay::Args),
     Fork(fork::Args),
@@ -27,6 +31,8 @@ impl Command {
         match self {
             Self::Ls(args) => ls::run(args, context),
             Self::Inspect(args) => inspect::run(args, context),
+            Self::Show(args) => show::run(args, context),
+            Self::Export(args) => export::run(args, context),
             Self::Cat(args) => cat::run(args, context),
             Self::Replay(args) => replay::run(args, context),
             Self::Fork(args) => fork::run(args, context),

@@ -1,0 +1,134 @@
+//! Keeps a log's text in its place: no HTML, no image to fetch, no script link, no open fence.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use pulldown_cmark::{Event, LinkType, Tag};
+
+use crate::card::fence;
+use crate::display::{one_line, safe};
+use crate::export::prose::{is_web_link, parser};
+
+/// Escaping can change how the rest parses, so it is repeated. Text that has not settled by then
+/// was made not to, and goes into a fence.
+const MOST_ROUNDS: usize = 4;
+/// Parses as a rule unless a fence is still open.
+const PROBE: &str = "\n\n***\n";
+
+/// A fenced block, and the blank line after it.
+pub(super) fn fenced(out: &mut String, language: &str, text: &str) {
+    let text = safe(text);
+    let fence = fence(&text);
+    out.extend([&fence, language, "\n", &text, "\n", &fence, "\n\n"]);
+}
+
+/// One line that is plain text both in Markdown and within an HTML element.
+pub(super) fn inline(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in one_line(text).chars() {
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '&' => escaped.push_str("&amp;"),
+            '[' | '`' | '\\' | '*' => drop(write!(escaped, "&#{};", u32::from(c))),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// Markdown that still renders, and the blank line after it. Each line gets the `prefix`.
+pub(super) fn prose(out: &mut String, prefix: &str, original: &str) {
+    let text = safe(original);
+    let mut text =
+        text.trim_end().trim_start_matches('\n').split('\n').fold(String::new(), |all, line| {
+            all + if line.is_empty() { prefix.trim_end() } else { prefix } + line + "\n"
+        });
+    // Indented, it could go on with a list that the text before it ended in.
+    if text.starts_with([' ', '\t']) {
+        out.push_str("<!-- -->\n\n");
+    }
+    for _ in 0..MOST_ROUNDS {
+        match escaped(&text) {
+            Some(better) => text = better,
+            None => return out.extend([&text, "\n"]),
+        }
+    }
+    fenced(out, "text", original);
+}
+
+/// `None` if the text is harmless as it is.
+fn escaped(text: &str) -> Option<String> {
+    if !text.contains(['<', '[']) && !text.contains("```") && !text.contains("~~~") {
+        return None;
+    }
+    let probed = format!("{text}{PROBE}");
+    let events = parser(&probed).into_offset_iter();
+    let definitions = events.reference_definitions().iter();
+    let mut links: Vec<_> = definitions
+        .filter(|(_, link)| is_script(&link.dest))
+        .map(|(_, link)| link.span.start)
+        .collect();
+    let (mut literal, mut open_fence) = (Vec::<Range<usize>>::new(), None);
+    for (event, span) in events {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) if span.end == probed.len() => {
+                open_fence = Some(probed[span.clone()].trim_start());
+                literal.push(span);
+            }
+            Event::Code(_) | Event::Start(Tag::CodeBlock(_)) => literal.push(span),
+            Event::Start(Tag::Link { link_type: LinkType::Autolink, dest_url, .. })
+                if is_web_link(&dest_url) =>
+            {
+                literal.push(span);
+            }
+            Event::Start(Tag::Link { dest_url, .. }) if is_script(&dest_url) => {
+                links.push(span.start)
+            }
+            _ => {}
+        }
+    }
+    literal.sort_by_key(|span| span.start);
+    links.sort_unstable();
+
+    let (mut result, mut done) = (String::new(), 0);
+    for at in memchr::memchr2_iter(b'<', b'[', text.as_bytes()) {
+        if literal
+            .get(literal.partition_point(|span| span.end <= at))
+            .is_some_and(|span| span.start <= at)
+        {
+            continue;
+        }
+        let (span, replacement) = match &text.as_bytes()[at..] {
+            // An entity, since a bare URL just before it would swallow a backslash.
+            [b'<', next, ..] if next.is_ascii_alphabetic() || b"/!?".contains(next) => {
+                (at - usize::from(is_escaped(text, at))..at + 1, "&lt;")
+            }
+            [b'[', ..] if links.binary_search(&at).is_ok() => (at..at + 1, "&#91;"),
+            [b'[', ..] if text[..at].ends_with('!') && !is_escaped(text, at - 1) => {
+                (at - 1..at, "&#33;")
+            }
+            _ => continue,
+        };
+        result.extend([&text[done..span.start], replacement]);
+        done = span.end;
+    }
+    match open_fence {
+        _ if done > 0 => Some(result + &text[done..]),
+        Some(block) => {
+            let mark = block.chars().next()?;
+            let length = block.len() - block.trim_start_matches(mark).len();
+            Some(format!("{text}{}\n", &block[..length]))
+        }
+        None => None,
+    }
+}
+
+fn is_escaped(text: &str, at: usize) -> bool {
+    text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
+}
+
+/// Any scheme but the web's. A path such as `src/cart.py:12` has none.
+fn is_script(url: &str) -> bool {
+    let scheme = url.split_once(':').map(|(scheme, _)| scheme);
+    scheme.is_some_and(|scheme| !scheme.contains(['/', '.', '#', '?'])) && !is_web_link(url)
+}

@@ -1,0 +1,56 @@
+//! Redacting JSON a string at a time, so that no escape hides a credential and none is broken.
+
+use std::borrow::Cow;
+
+use super::name::{Name, is_among};
+use super::{MARK, Redactor, assignment, hash, spliced};
+use crate::json::{Cursor, Json};
+
+pub(super) fn is_document(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[']) && Json::checked(text.as_bytes()).is_some()
+}
+
+impl Redactor {
+    /// `document` is valid JSON. It is scanned flat, so its depth is no concern.
+    pub(super) fn redacted_json(&mut self, document: &str, level: u8) -> Option<String> {
+        let mut edits = Vec::new();
+        // The last string or number, and the last value of a member called `name`.
+        let (mut previous, mut named) = (Cow::from(""), Cow::from(""));
+        let mut done = 0;
+        while let Some(gap) = document[done..].find(|c: char| matches!(c, '"' | '-' | '0'..='9')) {
+            let start = done + gap;
+            let token = Cursor::new(&document.as_bytes()[start..]).value();
+            let is_member = document[done..start].trim() == ":";
+            done = start + token.bytes().len().max(1);
+            let text = token.text().unwrap_or(document[start..done].into());
+            let name = match previous.as_ref() {
+                "value" | "Value" if is_member => named.as_ref(),
+                key if is_member || (key.starts_with("--") && !text.starts_with('-')) => key,
+                _ => "",
+            };
+            if let Some(redacted) = self.redacted_member(name, &text, level) {
+                edits.push((start..done, serde_json::Value::from(redacted).to_string()));
+            }
+            if is_member && matches!(previous.as_ref(), "name" | "Name" | "key" | "Key") {
+                named = text.clone();
+            }
+            previous = text;
+        }
+        spliced(document, edits)
+    }
+
+    fn redacted_member(&mut self, name: &str, value: &str, level: u8) -> Option<String> {
+        if is_among(name, "cookie set-cookie authorization proxy-authorization")
+            && value.contains([' ', '='])
+        {
+            let header = self.redacted(&format!("{name}: {value}"), level)?;
+            return header.get(name.len() + 2..).map(str::to_owned);
+        }
+        if Name::parse(name).is_some_and(|name| assignment::is_secret_literal(&name, value)) {
+            self.keep(value);
+            self.hidden.insert(hash(value));
+            return Some(MARK.to_owned());
+        }
+        self.redacted(value, level)
+    }
+}

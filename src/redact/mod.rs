@@ -1,0 +1,149 @@
+//! Hiding credentials in text that is about to be shared.
+//!
+//! A credential is known by its shape, or by the name that it is assigned to. There is no test
+//! of entropy alone: hashes and ids are as random as keys, and a transcript is full of them.
+
+mod assignment;
+mod entry;
+mod escapes;
+mod json;
+mod name;
+mod private_key;
+mod rules;
+
+use std::collections::HashSet;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use escapes::Unescaped;
+
+/// What stands where a credential was.
+const MARK: &str = "[REDACTED]";
+/// The most credentials that are kept, to be known again where nothing names them.
+const MOST_KEPT: usize = 256;
+/// How many levels of JSON within JSON strings are unwrapped. Deeper ones are searched as text.
+const MOST_LEVELS: u8 = 4;
+
+/// Replaces credentials with `[REDACTED]`. Use one for a whole document: a value that it has found
+/// once is hidden wherever it comes again.
+///
+/// ```
+/// let mut redactor = dsh_log::Redactor::default();
+/// let mut text = format!("postgres://app:{}@db/shop", "x7".repeat(4));
+/// redactor.redact(&mut text);
+/// assert_eq!(text, "postgres://app:[REDACTED]@db/shop");
+/// ```
+#[derive(Default)]
+pub struct Redactor {
+    /// Hashes of the values that were hidden.
+    hidden: HashSet<u64>,
+    kept: Vec<String>,
+    /// Finds those of `kept` that could not be an ordinary word.
+    echoes: Option<AhoCorasick>,
+}
+
+impl Redactor {
+    /// How many different credentials have been hidden.
+    pub fn count(&self) -> usize {
+        self.hidden.len()
+    }
+
+    /// Hides the credentials in `text`. If it is JSON, it stays JSON.
+    pub fn redact(&mut self, text: &mut String) {
+        if let Some(redacted) = self.redacted(text, 0) {
+            *text = redacted;
+        }
+    }
+
+    /// As [`Self::redact`], for a title, which may end in the middle of a credential.
+    pub(crate) fn redact_title(&mut self, title: &mut String) {
+        // A fork's title has a counter after the cut.
+        let stem = title.rsplit_once(" (").filter(|_| title.ends_with(')'));
+        let stem = stem.map_or(title.as_str(), |(stem, _)| stem).trim_end_matches('…');
+        let cut = self.kept.iter().find_map(|secret| {
+            let shared = (3..=secret.len().min(stem.len())).rev();
+            let start = shared.filter_map(|length| secret.get(..length)).find(|&start| {
+                let before = stem.strip_suffix(start);
+                before.is_some_and(|before| !before.ends_with(|c: char| c.is_ascii_alphabetic()))
+            })?;
+            Some((stem.len() - start.len()..stem.len(), hash(secret)))
+        });
+        if let Some((span, secret)) = cut {
+            title.replace_range(span, MARK);
+            self.hidden.insert(secret);
+        }
+        self.redact(title);
+    }
+
+    /// Learns the credentials of a text that is not shared, though parts of it may be.
+    pub(crate) fn learn(&mut self, text: &str) {
+        self.find(text);
+    }
+
+    /// `None` if there is nothing to hide.
+    fn redacted(&mut self, text: &str, level: u8) -> Option<String> {
+        if level < MOST_LEVELS && json::is_document(text) {
+            return self.redacted_json(text, level + 1);
+        }
+        let unescaped = Unescaped::new(text);
+        let spans = self.find(unescaped.text());
+        let edits = spans.into_iter().map(|span| {
+            self.hidden.insert(hash(&unescaped.text()[span.clone()]));
+            (unescaped.original(span), MARK)
+        });
+        spliced(text, edits)
+    }
+
+    /// Where the credentials are, in order and without overlap.
+    fn find(&mut self, text: &str) -> Vec<Range<usize>> {
+        let mut spans = rules::find(text);
+        spans.iter().for_each(|span| self.keep(&text[span.clone()]));
+        if let Some(echoes) = &self.echoes {
+            spans.extend(echoes.find_iter(text).map(|echo| echo.range()));
+        }
+        spans.sort_by_key(|span| span.start);
+        spans.dedup_by(|next, last| {
+            let overlaps = next.start < last.end;
+            if overlaps {
+                last.end = last.end.max(next.end);
+            }
+            overlaps
+        });
+        spans
+    }
+
+    fn keep(&mut self, secret: &str) {
+        let is_new = || !self.kept.iter().any(|kept| kept == secret);
+        if self.kept.len() < MOST_KEPT && secret.len() <= 256 && is_new() {
+            self.kept.push(secret.to_owned());
+            let distinctive = self.kept.iter().filter(|kept| is_distinctive(kept));
+            let echoes =
+                AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(distinctive);
+            self.echoes = echoes.ok().filter(|echoes| echoes.patterns_len() > 0);
+        }
+    }
+}
+
+/// The password `postgres` must not take that word out of the whole transcript.
+fn is_distinctive(secret: &str) -> bool {
+    secret.len() >= 8 && assignment::mixes_letters_and_digits(secret)
+}
+
+fn hash(secret: &str) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(secret)
+}
+
+/// `text` with these spans replaced, or `None` if there are none. They must be in order.
+fn spliced(
+    text: &str,
+    edits: impl IntoIterator<Item = (Range<usize>, impl AsRef<str>)>,
+) -> Option<String> {
+    let (mut result, mut done) = (None::<String>, 0);
+    for (span, replacement) in edits {
+        result.get_or_insert_default().extend([&text[done..span.start], replacement.as_ref()]);
+        done = span.end;
+    }
+    result.map(|result| result + &text[done..])
+}
