@@ -54,6 +54,8 @@ mod json;
 mod log;
 mod progress;
 mod redact;
+pub mod rows;
+pub mod search;
 mod session;
 mod steps;
 mod store;

@@ -68,6 +68,19 @@ impl Store {
         listed.chain(errors.into_iter().map(Err)).collect()
     }
 
+    /// Does `job` on every session of the project at `cwd`, or of the root, on all cores, and gives
+    /// `sink` the results, oldest session first. A copy of a session is left out.
+    pub(crate) fn for_each<T: Send, E>(
+        &self,
+        cwd: Option<&Path>,
+        job: impl Fn(Session<'static>) -> Result<T> + Sync,
+        mut sink: impl FnMut(Result<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (survey, errors) = Survey::of(self);
+        errors.into_iter().map(Err).try_for_each(&mut sink)?;
+        survey.stream(&survey.oldest_first(&Project::new(cwd)), |_, session| job(session), sink)
+    }
+
     /// The log of the session with this id, or with the only id that starts so. A leading
     /// `session-` may be left out.
     pub fn find(&self, name: &str) -> Result<PathBuf> {

@@ -1,9 +1,10 @@
 //! Doing one job on every log of a root, with all cores busy.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
 use rayon::prelude::*;
 
@@ -112,33 +113,106 @@ impl Survey {
         project: &Project,
         job: impl Fn(&Log, Session<'static>) -> Result<T> + Sync,
     ) -> Vec<(&'s Log, Result<T>)> {
-        let run = |log: &Log| {
-            let opened = Session::open(&log.path);
-            let cwd = opened.as_ref().ok().and_then(|session| session.header().cwd.as_deref());
-            if !project.has(log, cwd) {
-                self.progress.advance(log.metadata.len());
-                return None;
-            }
-            Some(opened.and_then(|mut session| {
-                session.track(&self.progress);
-                job(log, session)
-            }))
-        };
-        let total: u64 = logs.iter().map(|log| log.metadata.len()).sum();
-        self.progress.expect(total);
-        // A log that would keep one core busy long after the others is shared out among them
-        // instead, which happens when it is read from this thread. The rest go longest first.
+        // Longest first, so that no core is left with a long one at the end.
         let mut queue: Vec<_> = logs.into_iter().enumerate().collect();
         queue.sort_by_key(|(_, log)| Reverse(log.metadata.len()));
-        let (long, short) =
-            queue.split_at(queue.partition_point(|(_, log)| log.metadata.len() >= total / 8));
-        let run = |&(index, log): &(usize, &'s Log)| Some((index, log, run(log)?));
+        let (long, short) = queue.split_at({
+            let least_long = self.expect(queue.iter().map(|&(_, log)| log));
+            queue.partition_point(|(_, log)| log.metadata.len() >= least_long)
+        });
+        let run =
+            |&(index, log): &(usize, &'s Log)| Some((index, log, self.run(log, project, &job)?));
         let mut done: Vec<_> = long.iter().filter_map(run).collect();
         if !short.is_empty() {
             done.par_extend(short.iter().par_bridge().filter_map(run));
         }
         done.sort_by_key(|&(index, ..)| index);
         done.into_iter().map(|(_, log, result)| (log, result)).collect()
+    }
+
+    /// As [`Self::map`], for results too large to keep: `sink` gets them in order, and only a few
+    /// logs are read ahead of it. Its first error ends the job.
+    pub(super) fn stream<T: Send, E>(
+        &self,
+        logs: &[&Log],
+        job: impl Fn(&Log, Session<'static>) -> Result<T> + Sync,
+        mut sink: impl FnMut(Result<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        const MOST_AHEAD: usize = 256;
+        const MOST_BYTES_AHEAD: u64 = 24 << 20;
+        let (every_project, least_long) = (Project::new(None), self.expect(logs.iter().copied()));
+        // On a pool thread, waiting for the pool could deadlock.
+        let is_long =
+            |log: &Log| log.metadata.len() >= least_long || rayon::current_thread_index().is_some();
+        let run = &|log| self.run(log, &every_project, &job);
+        rayon::in_place_scope_fifo(|scope| {
+            let (mut waiting, mut ahead, mut bytes_ahead) =
+                (logs.iter().copied().peekable(), VecDeque::new(), 0);
+            for &log in logs {
+                while ahead.len() < MOST_AHEAD
+                    && bytes_ahead < MOST_BYTES_AHEAD
+                    && let Some(next) = waiting.next_if(|next| !is_long(next))
+                {
+                    let (sender, receiver) = mpsc::sync_channel(1);
+                    scope.spawn_fifo(move |_| drop(sender.send(run(next))));
+                    ahead.push_back(receiver);
+                    bytes_ahead += next.metadata.len();
+                }
+                let result = match ahead.pop_front() {
+                    Some(receiver) => {
+                        bytes_ahead -= log.metadata.len();
+                        receiver.recv().ok().flatten()
+                    }
+                    None => waiting.next().and_then(run),
+                };
+                result.map_or(Ok(()), &mut sink)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Announces `logs` as work to come, and gives the length from which one of them is long: it
+    /// would keep one core busy well after the others. A long log is read from the calling thread,
+    /// which shares its frames out among all cores.
+    fn expect<'s>(&self, logs: impl Iterator<Item = &'s Log>) -> u64 {
+        let total = logs.map(|log| log.metadata.len()).sum();
+        self.progress.expect(total);
+        total / 8
+    }
+
+    /// `None` if the log is another project's.
+    fn run<T>(
+        &self,
+        log: &Log,
+        project: &Project,
+        job: impl Fn(&Log, Session<'static>) -> Result<T>,
+    ) -> Option<Result<T>> {
+        let opened = Session::open(&log.path);
+        let cwd = opened.as_ref().ok().and_then(|session| session.header().cwd.as_deref());
+        if !project.has(log, cwd) {
+            self.progress.advance(log.metadata.len());
+            return None;
+        }
+        Some(opened.and_then(|mut session| {
+            session.track(&self.progress);
+            job(log, session)
+        }))
+    }
+
+    /// The logs of `project` without copies, oldest session first, so that a fork follows its parent.
+    /// Logs that do not open come first.
+    pub(super) fn oldest_first<'s>(&'s self, project: &Project) -> Vec<&'s Log> {
+        let place = |log: &'s Log| {
+            let header = Session::open(&log.path).ok().map(|session| session.header().clone());
+            let wanted = project.has(log, header.as_ref().and_then(|header| header.cwd.as_deref()))
+                && header
+                    .as_ref()
+                    .is_none_or(|header| !self.is_copy(log, &header.id, header.created_at));
+            wanted.then(|| (header.map(|header| (header.created_at, header.is_seeded)), log))
+        };
+        let mut placed: Vec<_> = self.logs.par_iter().with_min_len(16).filter_map(place).collect();
+        placed.sort_by_key(|&(birth, _)| birth);
+        placed.into_iter().map(|(_, log)| log).collect()
     }
 }
 

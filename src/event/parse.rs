@@ -21,7 +21,8 @@ pub(super) enum Parsed {
 }
 
 pub(super) fn row(row: &[u8], need: &Need) -> Parsed {
-    let detail = match need {
+    // Asked only of rows that have text, since a test reads the whole row.
+    let detail = || match need {
         Need::Counts | Need::Surface => Detail::Counts,
         Need::Outline => Detail::Outline,
         Need::Text => Detail::Text,

@@ -8,6 +8,8 @@ mod inspect;
 mod ls;
 mod replay;
 mod show;
+mod rows;
+mod search;
 mod usage;
 
 use crate::context::Context;
@@ -23,7 +25,9 @@ pub enum Command {
     Replay(replay::Args),
     Fork(fork::Args),
     Acp(acp::Args),
+    Search(search::Args),
     Usage(usage::Args),
+    Rows(rows::Args),
 }
 
 impl Command {
@@ -37,7 +41,9 @@ impl Command {
             Self::Replay(args) => replay::run(args, context),
             Self::Fork(args) => fork::run(args, context),
             Self::Acp(args) => acp::run(args, context),
+            Self::Search(args) => search::run(args, context),
             Self::Usage(args) => usage::run(args, context),
+            Self::Rows(args) => rows::run(args, context),
         }
     }
 }

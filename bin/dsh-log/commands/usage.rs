@@ -82,13 +82,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
     } else {
         write_table(key, &totals, if args.by == By::Session { &sessions } else { &[] }, &prices)?;
     }
-    match sessions.iter().filter(|session| session.damaged).count() {
-        0 => {}
-        count => ui::warning(format!(
-            "{} may lack requests because of damage; see `dsh-log verify`",
-            counted(count, "log")
-        )),
-    }
+    sessions.iter().for_each(ui::warn_if_damaged);
     Ok(ExitCode::SUCCESS)
 }
 

@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 pub use data::{DataOut, json_line};
-use dsh_log::Finding;
 pub use dsh_log::display::units;
+use dsh_log::{Finding, Summary};
 
 /// What a piece of text means, which decides its colour.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -112,5 +112,15 @@ pub fn findings() -> impl FnMut(&Finding) {
             _ if count == MOST + 1 => hint("there is more; `dsh-log verify` lists every fault"),
             _ => {}
         }
+    }
+}
+
+/// For a command over many sessions, which has no room for each one's findings.
+pub fn warn_if_damaged(session: &Summary) {
+    if session.damaged {
+        let id = text::shell_word(&session.id);
+        warning(format!(
+            "{id} is damaged, and was read as far as possible; see `dsh-log verify {id}`"
+        ));
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Payload {
 pub(super) fn read(
     kind: Json<'_>,
     data: &mut Cursor<'_>,
-    detail: Detail,
+    detail: impl Fn() -> Detail,
     op_is_known: bool,
 ) -> Payload {
     let kind = kind.text().unwrap_or_default();
@@ -36,17 +36,17 @@ pub(super) fn read(
             return Payload { body: Body::Chunk(StreamChunk::Content), span: packed_span(data) };
         }
         "assistant/chunk" => Body::Chunk(chunk(data)),
-        "assistant/message" => message::reply(data, detail, op_is_known),
+        "assistant/message" => message::reply(data, detail(), op_is_known),
         "assistant/attempt" => {
             Body::Attempt(stream_usage(data.value().get("stream")).map(Box::new))
         }
         "user/message" | "steering/message" => message::prompt(data),
-        "tool/call" => tool::call(data, detail),
-        "tool/result" => tool::result(data, detail, op_is_known),
+        "tool/call" => tool::call(data, detail()),
+        "tool/result" => tool::result(data, detail(), op_is_known),
         "tool/ptc-dispatch-start" | "tool/code-dispatch-start" => {
-            tool::nested_call(data.value(), detail)
+            tool::nested_call(data.value(), detail())
         }
-        "tool/ptc-dispatch" | "tool/code-dispatch" => tool::nested_result(data.value(), detail),
+        "tool/ptc-dispatch" | "tool/code-dispatch" => tool::nested_result(data.value(), detail()),
         "step/start" => {
             let [turn, step] = data.pick(["turn", "step"]);
             Body::StepStart { turn: turn.count(), step: step.count().unwrap_or_default() }
@@ -57,7 +57,7 @@ pub(super) fn read(
             data.stop();
             Body::Other
         }
-        kind => rare(kind, data.value(), detail).unwrap_or(Body::Other),
+        kind => rare(kind, data.value(), detail()).unwrap_or(Body::Other),
     };
     Payload { body, span: 1 }
 }
