@@ -256,10 +256,9 @@ impl<'r> Source<'r> {
     fn open_frame(&mut self) -> Result<()> {
         let offset = self.input.offset();
         if frame::has_oversize_window(self.input.fill(32)?) {
+            frame::clamp_window(self.input.ahead_mut());
             // In a small frame amid others this is a flipped bit, not a need.
-            let small = offset > 0 && frame::length(self.input.fill(BATCH)?).is_some();
-            if small {
-                frame::clamp_window(self.input.ahead_mut());
+            if offset > 0 && frame::length(self.input.fill(BATCH)?).is_some() {
                 self.damaged.get_or_insert((DamageKind::OversizeWindow, offset));
             } else if self.damaged.is_none() && (offset == 0 || !self.input.is_drained()) {
                 return Err(Error::WindowTooLarge(offset));

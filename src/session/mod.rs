@@ -48,7 +48,7 @@ impl Session<'static> {
     /// Opens a log under any name, or the current log of a session directory.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = Self::locate(path.as_ref())?;
-        let mut session = match path.is_file() {
+        let mut session = match path.is_file() || LogName::of(&path).is_some() {
             true => Self::open(&path)?,
             // The caller chose this pipe or device; only one met in a root is refused.
             false => {
