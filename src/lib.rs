@@ -76,3 +76,7 @@ pub use session::{
 };
 pub use steps::{Step, StepCall};
 pub use store::{Attachments, Encoding, Store};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

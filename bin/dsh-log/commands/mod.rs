@@ -2,14 +2,16 @@
 
 mod acp;
 mod cat;
+mod completions;
 mod export;
 mod fork;
 mod inspect;
 mod ls;
+mod man;
 mod replay;
-mod show;
 mod rows;
 mod search;
+mod show;
 mod usage;
 
 use crate::context::Context;
@@ -28,6 +30,10 @@ pub enum Command {
     Search(search::Args),
     Usage(usage::Args),
     Rows(rows::Args),
+    #[command(display_order = 100)]
+    Completions(completions::Args),
+    #[command(display_order = 100)]
+    Man(man::Args),
 }
 
 impl Command {
@@ -44,6 +50,8 @@ impl Command {
             Self::Search(args) => search::run(args, context),
             Self::Usage(args) => usage::run(args, context),
             Self::Rows(args) => rows::run(args, context),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
         }
     }
 }
