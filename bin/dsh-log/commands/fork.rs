@@ -81,7 +81,7 @@ fn explain(fork: &Fork, native: bool) {
     }
     let cd = fork.cwd.as_deref().map(|cwd| format!("cd {} && ", text::shell_word(cwd)));
     ui::hint(format!(
-        "continue it from your editor's session list, in the web UI, or with\n  {}dsh --profile headless --session-id {} 'PROMPT'",
+        "continue it from your editor's session list, in the web UI, or from harness 0.2 on with\n  {}dsh --profile headless --session-id {} 'PROMPT'",
         cd.unwrap_or_default(),
         fork.id
     ));

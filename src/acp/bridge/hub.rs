@@ -160,7 +160,7 @@ impl Hub {
         self.initialized.notify_all();
         while let Some(worker) = state.workers.pop() {
             drop(state);
-            let _ = worker.join();
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             state = self.state();
         }
         let unanswered = std::mem::take(&mut state.pending);

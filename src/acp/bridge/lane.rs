@@ -200,7 +200,8 @@ impl Lane<'_> {
     fn ask(&mut self, request: &Message<'_>) {
         let id = request.params.get("toolCall").get("toolCallId").text().unwrap_or_default();
         // A call from inside a program is only in the log.
-        self.wait(ONE_WRITE, |live, _| live.tail().is_none() || live.running(&id).is_some());
+        let limit = ONE_WRITE.min(self.out.hub.bridge.patience);
+        self.wait(limit, |live, _| live.tail().is_none() || live.running(&id).is_some());
         let Some(call) = self.live.running(&id) else {
             return self.out.line(request.whole.bytes());
         };

@@ -69,15 +69,15 @@ fn a_load_sends_the_history_then_the_response_then_what_was_held() {
         (&resume["method"], &resume["params"]["cwd"]),
         (&json!("session/resume"), &json!("/p"))
     );
-    rig.update("s", chunk("early", "held"));
+    let early = json!({"sessionUpdate": "available_commands_update", "availableCommands": []});
+    rig.update("s", early.clone());
     rig.agent.say(json!({"id": first, "result": {"configOptions": [], "x": 1}}));
     let (history, response) = rig.client.hear_out();
     assert_eq!((history, &response["result"]["x"]), (rig.replay("s"), &json!(1)));
     let (mut again, response) = rig.client.hear_out();
     again.extend(rig.settle("s"));
     assert_eq!(response["id"], second);
-    let (held, again): (Vec<_>, _) =
-        again.into_iter().partition(|update| update["messageId"] == "early");
+    let (held, again): (Vec<_>, _) = again.into_iter().partition(|update| *update == early);
     assert_eq!((held.len(), again), (1, rig.replay("s")));
     rig.ask("session/load", json!({"sessionId": "s", "cwd": "/elsewhere"}));
     assert_eq!(rig.client.hear()["error"]["code"], -32602);

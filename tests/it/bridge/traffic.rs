@@ -1,8 +1,12 @@
 //! Transparency, stalls, and peers that leave.
 
-use serde_json::json;
+use std::time::Duration;
 
-use super::rig::{Rig, bare_call, chunk, screen, stock};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::rig::{Rig, bare_call, bare_result, chunk, screen, stock};
 use crate::support::Log;
 
 #[test]
@@ -97,4 +101,56 @@ fn a_client_may_send_everything_and_leave_before_the_first_answer() {
         (lines.len(), lines.iter().filter(|line| line.contains("\"result\"")).count()),
         (5, 3)
     );
+}
+
+/// `message` with the member that `choice` leads to replaced by a value of the wrong kind.
+fn spoil(message: &mut Value, choice: usize) {
+    match message.as_object_mut().filter(|members| !members.is_empty() && !choice.is_multiple_of(7))
+    {
+        Some(members) => {
+            let count = members.len();
+            spoil(members.values_mut().nth(choice % count).unwrap(), choice / count)
+        }
+        None => {
+            *message =
+                [json!(null), json!(-1), json!(""), json!([[]]), json!({})][choice % 5].clone()
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn each_request_gets_one_response_whatever_else_is_said(moves in prop::collection::vec((0..14_usize, any::<Option<usize>>()), 1..40)) {
+        let mut rig = Rig::with(stock(), |bridge| bridge.patience = Duration::ZERO);
+        rig.store(&Log::new("s").exchange("one", "1"));
+        let methods = ["session/load", "session/resume", "session/new", "session/prompt", "session/close", "session/list", "session/fork", "_lody/session/history/read"];
+        let updates = [chunk("m", "hi"), bare_call("c", "edit", &json!({"file_path": "a"})), bare_result("c", "ok")];
+        let (mut asked, mut heard) = (Vec::new(), Vec::new());
+        for (kind, choice) in moves {
+            let mut body = match kind {
+                0..8 => json!({"sessionId": "s", "cwd": "/p", "prompt": [{"type": "resource"}]}),
+                8..11 => json!({"sessionId": "s", "update": updates[kind - 8], "toolCall": {"toolCallId": "c"}}),
+                _ => json!({"sessionId": "s", "sessions": [{"sessionId": "s"}], "code": -32603}),
+            };
+            choice.into_iter().for_each(|choice| spoil(&mut body, choice));
+            match kind {
+                0..8 => {
+                    asked.push(rig.ask(methods[kind], body));
+                    rig.client.say(json!({"method": "_test/mark"}));
+                    let said = std::iter::repeat_with(|| rig.agent.hear()).take_while(|message| message["method"] != "_test/mark");
+                    heard.extend(said.map(|request| request["id"].clone()));
+                }
+                8..11 => rig.agent.say(json!({"method": "session/update", "params": body})),
+                _ => heard.pop().into_iter().for_each(|id| rig.agent.say(json!({"id": id, (if kind == 13 { "error" } else { "result" }): body}))),
+            }
+        }
+        rig.client.hang_up();
+        rig.agent.hang_up();
+        let said = std::iter::from_fn(|| rig.client.line()).map(|line| serde_json::from_str::<Value>(&line).unwrap());
+        let mut answered: Vec<_> = said.filter_map(|message| message["id"].as_u64()).collect();
+        answered.sort();
+        assert_eq!(answered, asked);
+    }
 }
