@@ -61,8 +61,8 @@ class Tab:
             raise RigError(f"{expression} failed: {reply['result'].get('description')}")
         return reply["result"].get("value")
 
-    def screen(self, width: int, height: int, scheme: str = "light", scale: float = 1) -> None:
-        size = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
+    def screen(self, width: int, height: int, scheme: str = "light") -> None:
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
 

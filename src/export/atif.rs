@@ -41,14 +41,15 @@ pub(super) fn write(
         Trajectory { attachments: session.attachments(), children, ..Trajectory::default() };
     let (totals, body) = job.lay_out(session, order, turns, &mut trajectory)?;
 
-    out.write_all(trajectory.head(&totals).as_bytes())?;
+    job.send(&trajectory.head(&totals), out)?;
     let mut lines = body.lines();
     for id in 1.. {
         let Some((members, metrics)) = lines.next().zip(lines.next()) else { break };
         let (members, metrics) = (members?, metrics?);
         // The session that a step was copied from has paid for it.
         let last = if id <= trajectory.copied { r#","is_copied_context":true"# } else { &metrics };
-        write!(out, "{}\n{{\"step_id\":{id},{members}{last}}}", if id > 1 { "," } else { "" })?;
+        let comma = if id > 1 { "," } else { "" };
+        job.send(&format!("{comma}\n{{\"step_id\":{id},{members}{last}}}"), out)?;
     }
     for (index, path) in
         trajectory.embedded.iter().filter_map(|child| child.path.as_ref()).enumerate()

@@ -43,9 +43,19 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         let order = ReadingOrder::new(&session);
         let (totals, mut body) = self.lay_out(session, order, self.options.turns, &mut layout)?;
-        out.write_all(layout.head(&totals).as_bytes())?;
-        io::copy(&mut body, out)?;
+        self.send(&layout.head(&totals), out)?;
+        if self.redactor.as_ref().is_some_and(Redactor::knows_any) {
+            body.lines().try_for_each(|line| self.send(&(line? + "\n"), out))?;
+        } else {
+            io::copy(&mut body, out)?;
+        }
         Ok(out.write_all(L::FOOT.as_bytes())?)
+    }
+
+    /// Writes finished text. Only now is every credential of the session known.
+    pub(super) fn send(&mut self, text: &str, out: &mut dyn Write) -> io::Result<()> {
+        let swept = self.redactor.as_mut().map_or(text.into(), |redactor| redactor.swept(text));
+        out.write_all(swept.as_bytes())
     }
 
     pub(super) fn lay_out<L: Layout>(

@@ -115,7 +115,7 @@ pub(super) struct Transcript {
 }
 
 impl Layout for Transcript {
-    const FOOT: &str = "\n]}\n";
+    const FOOT: &str = "]}\n";
 
     fn entry(&mut self, entry: &Entry, totals: &Totals<'_>, body: &mut String) {
         if let Some(what) = what(entry, totals) {
@@ -129,7 +129,9 @@ impl Layout for Transcript {
         }
     }
 
-    fn close(&mut self, _: &Totals<'_>, _: &mut String) {}
+    fn close(&mut self, _: &Totals<'_>, body: &mut String) {
+        body.push('\n');
+    }
 
     fn head(&self, totals: &Totals<'_>) -> String {
         let Totals { report, prices, .. } = totals;

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use super::is_escaped;
 use super::name::{Hint, Name, SECRET_KEYS, is_among, is_constant};
+use super::value::{JUDGED, digits, is_identifier, is_location, is_placeholder, looks_generated};
 
 /// The end of a telling name, and what parts it from its value.
 pub(super) const LEAD: &str = concat!(
@@ -13,8 +15,6 @@ pub(super) const LEAD: &str = concat!(
     r#"(?:[ \t]*(?::=|=>|[:=]|(?u:[：是为]))(?:\*\*)?[ \t]*|\r?\n[ \t]+value: |", | is:? |>| )"#,
 );
 
-/// How much of a value without quotes is judged.
-const JUDGED: usize = 256;
 /// Types, keywords and common variables, which stand where a value could.
 const CODE_WORDS: &str = "any arraybuffer async await bool boolean buffer bytes config correct \
     data default disabled empty enabled expired false function hidden incorrect input int integer \
@@ -117,11 +117,8 @@ fn quoted(text: &str) -> Option<(&str, usize)> {
     // In JSON within a string, the quote comes with backslashes at both ends.
     let quote = &unprefixed[..unprefixed.len() - inner.len()];
     let window = &inner[..inner.floor_char_boundary(16 * JUDGED)];
-    let closes = |&end: &usize| {
-        let backslashes = window[..end].bytes().rev().take_while(|&byte| byte == b'\\').count();
-        backslashes % 2 == 0
-    };
-    let end = window.match_indices(quote).map(|(end, _)| end).find(closes)?;
+    let end =
+        window.match_indices(quote).map(|(end, _)| end).find(|&end| !is_escaped(window, end))?;
     let value = Some(&window[..end]).filter(|value| !value.contains('\n'))?;
     Some((value, text.len() - inner.len()))
 }
@@ -178,6 +175,13 @@ fn is_secret_word(name: &Name<'_>, value: &str, after: &str, syntax: Syntax) -> 
     if is_expression(value, after) || value.starts_with(['=', ':', '&', '*', '(', '>', '|']) {
         return false;
     }
+    // The number of an enum's member or of a constant.
+    if value.starts_with(|c: char| c.is_ascii_digit())
+        && value.len() <= 12
+        && after.starts_with([',', ';'])
+    {
+        return false;
+    }
     let ends_line = after.is_empty()
         || after.starts_with(['\n', '\r', '\\'])
         || after.trim_start_matches(' ').starts_with(['#', '\n']);
@@ -204,29 +208,21 @@ fn is_word(value: &str) -> bool {
     value.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
-fn is_identifier(value: &str) -> bool {
-    !value.starts_with(|c: char| c.is_ascii_digit())
-        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
-
-fn digits(value: &str) -> usize {
-    value.bytes().filter(u8::is_ascii_digit).count()
-}
-
 /// A call, an index, a generic type or a path of attributes, unlike `Pa(ss12` and `Sup3r.Safe`.
 fn is_expression(value: &str, after: &str) -> bool {
     let value = value.trim_start_matches(['!', '@', '$']).trim_end_matches(['?', '!']);
     let head = value.split(['(', '[', '<', '{', ',', '|']).next().unwrap_or_default();
     let path = head.replace("->", ".").replace("::", ".").replace("?.", ".").replace("!.", ".");
     let mut parts = path.trim_end_matches('!').split('.');
-    if !parts.clone().all(|part| is_identifier(part) && (part.len() < 12 || !looks_generated(part)))
-    {
+    if !parts.clone().all(is_identifier) {
         return false;
     }
     let inner = &value[head.len()..];
     match inner.chars().next() {
         None => {
-            parts.clone().count() > 1 && parts.all(|part| digits(part) == 0 || is_versioned(part))
+            parts.clone().count() > 1
+                && parts
+                    .all(|part| digits(part) == 0 && !looks_generated(part) || is_versioned(part))
         }
         Some(',' | '|') => digits(head) < 2,
         Some(_) => {
@@ -249,58 +245,4 @@ fn is_versioned(name: &str) -> bool {
 fn mentions_credential(value: &str) -> bool {
     let value = value.to_ascii_lowercase();
     CREDENTIAL_WORDS.iter().any(|word| value.contains(word))
-}
-
-/// A URL or a file, which says where a credential is. Base64 can begin with a slash too.
-fn is_location(value: &str) -> bool {
-    let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start));
-    let is_file = [".pem", ".key", ".json", ".txt"].iter().any(|end| value.ends_with(end));
-    value.contains("://")
-        || value.starts_with("arn:")
-        || is_file
-        || is_path && !value.split('/').any(|part| part.len() >= 12 && looks_generated(part))
-}
-
-pub(super) fn mixes_letters_and_digits(value: &str) -> bool {
-    value.contains(|c: char| c.is_ascii_digit()) && value.contains(|c: char| c.is_alphabetic())
-}
-
-/// Whether it switches between digits, capitals and small letters more often than names do.
-fn looks_generated(value: &str) -> bool {
-    let switches = value.as_bytes().windows(2).filter(|pair| {
-        let [a, b] = [pair[0], pair[1]];
-        a.is_ascii_alphanumeric()
-            && b.is_ascii_alphanumeric()
-            && (a.is_ascii_digit() != b.is_ascii_digit()
-                || a.is_ascii_lowercase() && b.is_ascii_uppercase())
-    });
-    value.len() >= 8
-        && (switches.count() * 5 > value.len()
-            || digits(value) >= 3 && mixes_letters_and_digits(value))
-}
-
-/// A variable, a template, a mask or an instruction to the reader.
-pub(super) fn is_placeholder(value: &str) -> bool {
-    let lower = value[..value.floor_char_boundary(JUDGED)].to_ascii_lowercase();
-    let is_variable = |sign| {
-        let name = value.strip_prefix(sign).map(|name| name.trim_end_matches('%'));
-        name.is_some_and(|name| {
-            name.starts_with(['{', '('])
-                || is_constant(name)
-                || is_identifier(name) && !mixes_letters_and_digits(name)
-                || name.starts_with("env:")
-        })
-    };
-    let is_bracketed = |[open, close]: [char; 2]| {
-        value.starts_with(open) && (value.ends_with(close) || !mixes_letters_and_digits(value))
-    };
-    is_variable('$')
-        || is_variable('%')
-        || [['<', '>'], ['{', '}'], ['[', ']']].into_iter().any(is_bracketed)
-        || value.chars().all(|c| "*xX.•#_-…".contains(c))
-        || ["your_", "your-"].iter().any(|word| lower.contains(word))
-        || ["xxxxxxxx", "****", "...", "…", "${", "{{", "[redacted"]
-            .iter()
-            .any(|mask| lower.contains(mask))
-        || is_among(value, "password pass passwd pwd token")
 }

@@ -51,3 +51,8 @@ impl<'a> Unescaped<'a> {
         place(span.start)..place(span.end)
     }
 }
+
+/// Whether a backslash escapes the character at `at`.
+pub(crate) fn is_escaped(text: &str, at: usize) -> bool {
+    text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
+}

@@ -10,7 +10,9 @@ mod json;
 mod name;
 mod private_key;
 mod rules;
+mod value;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -18,6 +20,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use escapes::Unescaped;
+pub(crate) use escapes::is_escaped;
 
 /// What stands where a credential was.
 const MARK: &str = "[REDACTED]";
@@ -82,6 +85,26 @@ impl Redactor {
         self.find(text);
     }
 
+    /// Whether [`Self::swept`] can find anything.
+    pub(crate) fn knows_any(&self) -> bool {
+        self.echoes.is_some()
+    }
+
+    /// Finished Markdown, HTML or JSON, without the credentials that came before the place that
+    /// named them. No markup is touched.
+    pub(crate) fn swept<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+        let echoes = self.echoes.iter().flat_map(|echoes| echoes.find_iter(text));
+        let spans = echoes.map(|echo| echo.range());
+        let edits = spans
+            .filter(|span| !text[span.clone()].contains(['"', '\\', '<', '>', '`']))
+            .map(|span| {
+                self.hidden.insert(hash(&text[span.clone()]));
+                // What seems its first letter may end an escape such as `\n`, which must not be split.
+                (span.start - usize::from(is_escaped(text, span.start))..span.end, MARK)
+            });
+        spliced(text, edits).map_or(text.into(), Cow::Owned)
+    }
+
     /// `None` if there is nothing to hide.
     fn redacted(&mut self, text: &str, level: u8) -> Option<String> {
         if level < MOST_LEVELS && json::is_document(text) {
@@ -128,7 +151,7 @@ impl Redactor {
 
 /// The password `postgres` must not take that word out of the whole transcript.
 fn is_distinctive(secret: &str) -> bool {
-    secret.len() >= 8 && assignment::mixes_letters_and_digits(secret)
+    secret.len() >= 8 && value::mixes_letters_and_digits(secret)
 }
 
 fn hash(secret: &str) -> u64 {

@@ -36,7 +36,7 @@ pub(super) fn is_among(word: &str, list: &str) -> bool {
 impl<'a> Name<'a> {
     /// `None` for a name that says nothing of credentials.
     pub(super) fn parse(text: &'a str) -> Option<Self> {
-        if text.is_empty() || text.len() > 128 {
+        if text.is_empty() || text.len() > 128 || text.contains('/') {
             return None;
         }
         let words = words(text);

@@ -10,8 +10,8 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input};
 
-use super::assignment::{self, is_placeholder, mixes_letters_and_digits};
-use super::private_key;
+use super::value::{is_placeholder, mixes_letters_and_digits};
+use super::{assignment, private_key};
 
 /// How far a password is looked for after the words that announce it.
 const REACH: usize = 512;
@@ -62,7 +62,10 @@ const RULES: &[(Rule, &str)] = &[
     (Rule::Captured, r#" (?:-u ?|--user[ =])["']?[\w.@-]{1,64}:([^\s"'\\]{4,})"#),
     (Rule::Captured, r#"sshpass -p ?["']?([^\s"']+)"#),
     (Rule::Captured, r"\blogin[ \t]+\S{1,64}\s+password[ \t]+(\S{6,})"),
-    (Rule::Captured, r"(?i)(?:identified by|with password|encrypted password) '([^'\n]{1,128})'"),
+    (
+        Rule::Captured,
+        r"(?:IDENTIFIED BY|' identified by|(?i:(?:with|encrypted|login) password)) '([^'\n]{1,128})'",
+    ),
     (Rule::KeyBegins, r"-----BEGIN [A-Z0-9 ]{0,16}PRIVATE KEY(?: BLOCK)?-----"),
     (Rule::KeyEnds, r"-----END [A-Z0-9 ]{0,16}PRIVATE KEY"),
     (Rule::UrlPassword, r"://"),
@@ -88,7 +91,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let matched = text.get(span.clone()).unwrap_or_default();
         match RULES[found.pattern()].0 {
             Rule::Token => spans.push(span),
-            Rule::LikelyToken if starts_word(text, span.start) && looks_generated(matched) => {
+            Rule::LikelyToken if starts_word(text, span.start) && has_random_part(matched) => {
                 spans.push(span);
             }
             Rule::WebToken if matched.split('.').filter(|part| !part.is_empty()).count() > 2 => {
@@ -118,7 +121,7 @@ fn starts_word(text: &str, at: usize) -> bool {
 }
 
 /// Unlike `sk-learn-style-estimator-v2`, a key has a long part that is no word.
-fn looks_generated(token: &str) -> bool {
+fn has_random_part(token: &str) -> bool {
     let is_word = |part: &str| part.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     let mut parts = token.split(['-', '_', '.']).skip(usize::from(token.contains('-')));
     let is_generated = parts.any(|part| part.len() >= 24 || (part.len() >= 8 && !is_word(part)));
@@ -133,7 +136,7 @@ fn captured(text: &str, found: regex_automata::Match) -> Option<Range<usize>> {
     let (lead, value) = (text.get(found.start()..span.start)?, text.get(span.clone())?);
     let is_ordinary = match lead.trim().to_ascii_lowercase().as_str() {
         // Prose: "bearer token-authentication".
-        "bearer" => !looks_generated(value),
+        "bearer" => !has_random_part(value),
         // `docker run -u 1000:1000`, `-u www-data:www-data`, `git push -u main:main`, `date -u`.
         lead if lead.starts_with('-') => {
             let line = &text[text.ceil_char_boundary(span.start.saturating_sub(REACH))..span.start];

@@ -75,6 +75,10 @@ impl<'a> FileDiff<'a> {
                 }
             }
         }
+        // Blank context at either end shows nothing.
+        let is_blank = |line: &DiffLine<'_>| line.change == Change::Kept && line.text.is_empty();
+        while diff.lines.pop_if(|line| is_blank(line)).is_some() {}
+        diff.lines.drain(..diff.lines.iter().take_while(|line| is_blank(line)).count());
         diff
     }
 

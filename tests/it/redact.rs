@@ -175,6 +175,11 @@ fn ordinary_code_hashes_and_ids_stay() {
         const token = await fetchToken(user);
         apiKey: process.env.API_KEY,
         let token = tokens[0];
+        const apiKey = getEnvApiKey(model.provider, options);
+        exports.X509WorkloadIdentityAuth = X509WorkloadIdentityAuth;
+        ReturnTypeToken: D3D10_SB_RESOURCE_RETURN_TYPE,
+        E_NO_KEY = 0x80041089,
+        {"@scope/api-key": "workspace:*"}
         if password == other_value:
         token => token.value
         Token::Identifier(name)
@@ -275,6 +280,24 @@ fn no_format_lets_a_key_out_from_any_place() {
         }
         let (out, said) = export(&log, &["--format", format, "--no-redact"]);
         assert!(out.contains(&key) && !out.contains("REDACTED") && !said.contains("hidden"));
+    }
+}
+
+#[test]
+fn a_password_is_hidden_before_the_place_that_names_it() {
+    let password = format!("n{}", random(11));
+    let log = Log::new("s").exchange(&format!("Log in with {password}\n{}", &password[1..]), "ok");
+    let log = log.prompt("go").call(
+        "a",
+        "bash",
+        json!({"command": format!("PGPASSWORD={password} psql")}),
+    );
+    for format in FORMATS {
+        let (out, _) = export(&log, &["--format", format]);
+        assert!(out.contains("Log in with [REDACTED]") && !out.contains(&password), "{out}");
+        if matches!(format, "json" | "atif") {
+            serde_json::from_str::<Value>(&out).unwrap();
+        }
     }
 }
 

@@ -3,15 +3,20 @@
 use std::borrow::Cow;
 
 pub use dsh_log::display::{one_line, safe};
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// At most `width` columns of a line, with an ellipsis where the rest was.
 pub fn clip(line: &str, width: usize) -> Cow<'_, str> {
     if line.width() <= width {
         return line.into();
     }
-    // No character takes more than four bytes a column, marks aside; this keeps long lines cheap.
-    let mut kept = &line[..line.floor_char_boundary(width.saturating_mul(4))];
+    let mut columns = 0;
+    let beyond = line.find(|c: char| {
+        columns += c.width().unwrap_or(1);
+        columns >= width
+    });
+    // Some sequences, such as emoji, are wider than their characters.
+    let mut kept = &line[..beyond.unwrap_or(line.len())];
     while !kept.is_empty() && kept.width() >= width {
         kept = &kept[..kept.floor_char_boundary(kept.len() - 1)];
     }

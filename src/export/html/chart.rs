@@ -80,7 +80,7 @@ fn figure(
     let labelled = turns.iter().step_by(if is_dense { turns.len() - 1 } else { 1 });
     let view = format!("0 0 {} {HEIGHT}", turns.len());
     html! {
-        figure {
+        figure.dense[is_dense] {
             figcaption { b { (title) } (legend) }
             .scale { span { (tokens(peak)) } span { "0" } }
             svg viewBox=(view) preserveAspectRatio="none" role="img" aria-label=(title) {
@@ -93,7 +93,7 @@ fn figure(
                     }
                 }
             }
-            .axis.dense[is_dense] { @for turn in labelled { span { (turn.turn) } } }
+            .axis { @for turn in labelled { span { (turn.turn) } } }
         }
     }
 }

@@ -112,7 +112,7 @@ impl Layout for Page {
                 };
                 self.show(&markup, out);
             }
-            Item::ForkPoint => self.show(&html! { p.mark.fork { span { (FORK_POINT) } } }, out),
+            Item::ForkPoint => self.show(&html! { p.mark { span { (FORK_POINT) } } }, out),
             Item::TurnEnded(end) => self.end_turn(tone(Some(&end.kind)), &end.describe(), totals, out),
             _ => {}
         }

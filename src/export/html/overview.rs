@@ -44,7 +44,8 @@ fn tiles(totals: &Totals<'_>) -> Markup {
     let changed = format!("{} changed", counted(files_changed.len(), "file"));
     let cached = (usage.cache_hit_rate().unwrap_or_default() * 100.0).floor();
     let split = format!("{} out · {cached}% cached", tokens(usage.output));
-    let estimate = format!("list-price estimate, {}", totals.prices.as_of());
+    let estimate =
+        format!("list-price estimate, {}", totals.prices.as_of().replace('-', "\u{2011}"));
     let tiles = [
         ("Turns", summary.turn_count.to_string(), of_turns),
         ("Time at work", totals.time_at_work(), steps),
@@ -77,7 +78,11 @@ fn index(totals: &Totals<'_>) -> Markup {
                     td.ask { a href={ "#turn-" (turn.turn) } { (prompt) } }
                     td.n.wide { (turn.tool_call_count) }
                     td.n.wide { (duration(turn.duration_ms)) }
-                    td.n.wide { @if turn.inherited { "inherited" } @else { (totals.money(cost)) } }
+                    td.n.wide {
+                        @if turn.inherited { "inherited" }
+                        @else if turn.usage.total() == 0 { "–" }
+                        @else { (totals.money(cost)) }
+                    }
                     td { span.end.(tone(end)) { (end.unwrap_or("no end")) } }
                 }
             } }

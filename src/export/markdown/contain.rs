@@ -8,6 +8,7 @@ use pulldown_cmark::{Event, LinkType, Tag};
 use crate::card::fence;
 use crate::display::{one_line, safe};
 use crate::export::prose::{is_web_link, parser};
+use crate::redact::is_escaped;
 
 /// Escaping can change how the rest parses, so it is repeated. Text that has not settled by then
 /// was made not to, and goes into a fence.
@@ -121,10 +122,6 @@ fn escaped(text: &str) -> Option<String> {
         }
         None => None,
     }
-}
-
-fn is_escaped(text: &str, at: usize) -> bool {
-    text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
 }
 
 /// Any scheme but the web's. A path such as `src/cart.py:12` has none.
