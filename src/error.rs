@@ -111,6 +111,22 @@ pub enum Error {
     #[error("{0}")]
     BadPattern(String),
 
+    /// A log changed between being read and being replaced.
+    #[error("the log was written to during the repair, and was left as it is")]
+    Changed,
+
+    /// A repaired log failed its last check, and was not put in place; the text says how.
+    #[error("the repaired log would still be refused, so the log was left as it is: {0}")]
+    StillDamaged(String),
+
+    /// A root cannot be copied as it is; the text says why.
+    #[error("the root needs a repair first: {0}")]
+    NeedsRepair(String),
+
+    /// A copy cannot go to this directory; the text says why.
+    #[error("cannot convert into this directory: {0}")]
+    BadDestination(&'static str),
+
     /// A harness process holds the session's lock.
     #[error("the session is open in a running harness")]
     Locked,

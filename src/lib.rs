@@ -43,6 +43,7 @@
 pub mod acp;
 pub mod card;
 mod catalog;
+mod convert;
 mod cost;
 pub mod display;
 mod error;
@@ -54,13 +55,16 @@ mod json;
 mod log;
 mod progress;
 mod redact;
+pub mod repair;
 pub mod rows;
 pub mod search;
 mod session;
 mod steps;
 mod store;
 pub mod transcript;
+pub mod verify;
 
+pub use convert::Converted;
 pub use cost::{Cost, GroupBy, Prices, Total};
 pub use error::{Error, Result};
 pub use event::{

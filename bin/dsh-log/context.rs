@@ -30,6 +30,16 @@ impl Context {
         Self { root, prices, progress: Progress::default() }
     }
 
+    /// How to start this command on the same root, for a line that the user may paste.
+    pub fn invocation(&self) -> String {
+        match &self.root {
+            Some(root) => {
+                format!("dsh-log --root {}", ui::text::shell_word(&root.to_string_lossy()))
+            }
+            None => "dsh-log".to_owned(),
+        }
+    }
+
     pub fn progress(&self) -> &Progress {
         &self.progress
     }

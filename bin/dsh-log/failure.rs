@@ -82,6 +82,10 @@ fn hint(error: &Error) -> Option<&'static str> {
         Error::WindowTooLarge(_) => "decompress it with `zstd -d --long=31`, and name the result",
         Error::BadPrices(_) => "`dsh-log usage --print-prices` prints a table to start from",
         Error::BadPattern(_) => "-F searches for the text as it is",
+        Error::Changed => "stop the harness that is writing it, and try again",
+        Error::StillDamaged(_) => "`dsh-log fork --turn N` can save the turns before the fault",
+        Error::NeedsRepair(_) => "run `dsh-log repair --all`, and try again",
+        Error::BadDestination(_) => "name a new directory, outside the root",
         Error::Locked => {
             "close the session in the editor or web UI, or stop that harness, and try again"
         }

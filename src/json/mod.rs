@@ -5,14 +5,17 @@
 //! only finds where values start and end. Unescaping, validation and output are `serde_json`'s.
 
 mod cursor;
+pub(crate) mod edit;
 mod serialize;
 mod text;
+mod tree;
 mod with;
 
 use std::borrow::Cow;
 
 pub(crate) use cursor::Cursor;
 pub(crate) use serialize::encode;
+pub(crate) use tree::{Node, Tree, hash};
 
 /// The largest integer that JavaScript holds exactly.
 pub(crate) const MAX_COUNT: u64 = (1 << 53) - 1;

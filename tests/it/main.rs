@@ -3,6 +3,7 @@
 mod bridge;
 mod cache;
 mod command;
+mod convert;
 mod corpus;
 mod export;
 mod fork;
@@ -10,6 +11,7 @@ mod listing;
 mod properties;
 mod reading;
 mod redact;
+mod repair;
 mod replay;
 mod search;
 mod show;

@@ -3,16 +3,19 @@
 mod acp;
 mod cat;
 mod completions;
+mod convert;
 mod export;
 mod fork;
 mod inspect;
 mod ls;
 mod man;
+mod repair;
 mod replay;
 mod rows;
 mod search;
 mod show;
 mod usage;
+mod verify;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -34,6 +37,9 @@ pub enum Command {
     Completions(completions::Args),
     #[command(display_order = 100)]
     Man(man::Args),
+    Verify(verify::Args),
+    Repair(repair::Args),
+    Convert(convert::Args),
 }
 
 impl Command {
@@ -52,6 +58,9 @@ impl Command {
             Self::Rows(args) => rows::run(args, context),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),
+            Self::Verify(args) => verify::run(args, context),
+            Self::Repair(args) => repair::run(args, context),
+            Self::Convert(args) => convert::run(args, context),
         }
     }
 }
