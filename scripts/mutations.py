@@ -9,6 +9,7 @@ from random import Random
 from typing import Any
 
 import zstandard
+
 from logfile import Json, frame
 
 ODD_VALUES: list[Any] = [None, True, False, 0, 1, 7, -1, 1.5, "", "odd", [], [1], {}, {"odd": 1}]

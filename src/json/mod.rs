@@ -7,6 +7,7 @@
 mod cursor;
 pub(crate) mod edit;
 mod serialize;
+mod surrogates;
 mod text;
 mod tree;
 mod with;
@@ -15,6 +16,7 @@ use std::borrow::Cow;
 
 pub(crate) use cursor::Cursor;
 pub(crate) use serialize::encode;
+pub(crate) use surrogates::lone_surrogates;
 pub(crate) use tree::{Node, Tree, hash};
 
 /// The largest integer that JavaScript holds exactly.

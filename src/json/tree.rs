@@ -5,7 +5,7 @@ use std::ops::{Deref, Range};
 
 use foldhash::quality::FixedState;
 
-use super::{Cursor, Json};
+use super::{Cursor, Json, lone_surrogates};
 
 /// What lies deeper, or comes after this many values, is searched for when it is asked for.
 const DEEPEST_NOTED: u8 = 12;
@@ -186,7 +186,10 @@ impl<'a> Node<'a> {
                 self.items().fold(2, |sum, item| hash((sum, item.digest_at(depth + 1))))
             }
             Some(b'"') if has_optional_escape(bytes) => {
-                hash(serde_json::to_vec(&self.text()).unwrap_or_default())
+                let plain = hash(serde_json::to_vec(&self.text()).unwrap_or_default());
+                // In the text, each lone surrogate has become U+FFFD.
+                lone_surrogates(bytes)
+                    .fold(plain, |sum, half| hash((sum, bytes[half].to_ascii_lowercase())))
             }
             Some(b'-' | b'0'..=b'9') => hash(self.number().map(f64::to_bits)),
             _ => hash(bytes),
@@ -217,6 +220,7 @@ mod tests {
     fn digests_follow_the_value_not_its_spelling() {
         let plain = digest(r#"{"a":[{"x":1},2],"b":"é/\n"}"#);
         assert_eq!(plain, digest(r#"{ "b": "\u00e9\/\n", "a": [ {"x": 1.0}, 2 ] }"#));
+        assert_ne!(digest(r#""\ud83d""#), digest(r#""\ufffd""#));
         assert_ne!(plain, digest(r#"{"a":[2,{"x":1}],"b":"é/\n"}"#));
     }
 

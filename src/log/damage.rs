@@ -14,8 +14,8 @@ pub(crate) enum DamageKind {
     TornFrame,
     /// The last frame is whole, or the log is raw, but the last row has no line feed.
     Unterminated,
-    /// A frame claims to run past the end of the file, though sound frames follow. The harness
-    /// takes this for a torn tail and would discard them.
+    /// A frame claims to run past the end of the file, though it is not merely cut short. The harness
+    /// takes this for a torn tail and would discard all from there on.
     Overrun,
     /// A frame decodes but fails its checksum. Its rows were passed on as suspect.
     BadChecksum,

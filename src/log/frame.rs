@@ -14,6 +14,14 @@ pub(super) fn length(bytes: &[u8]) -> Option<usize> {
     bytes.starts_with(&MAGIC).then(|| zstd::zstd_safe::find_frame_compressed_size(bytes).ok())?
 }
 
+/// Whether the blocks of the frame that `bytes` start with claim more bytes than there are.
+pub(super) fn overruns(bytes: &[u8]) -> bool {
+    const TOO_SHORT: usize =
+        zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode::ZSTD_error_srcSize_wrong as usize;
+    zstd::zstd_safe::find_frame_compressed_size(bytes)
+        .is_err_and(|code| code.wrapping_neg() == TOO_SHORT)
+}
+
 pub(super) fn is_skippable(bytes: &[u8]) -> bool {
     matches!(bytes, [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..])
 }

@@ -290,6 +290,7 @@ impl<'r> Source<'r> {
             match step {
                 Step::Done => break None,
                 Step::BadChecksum => break Some(DamageKind::BadChecksum),
+                Step::Failed if self.overruns(&frame)? => break Some(DamageKind::Overrun),
                 Step::Failed => break Some(DamageKind::BadFrame),
                 Step::More if self.whole >= TEXT => {
                     self.end_damage(frame.offset);
@@ -302,6 +303,13 @@ impl<'r> Source<'r> {
         };
         self.close_frame(frame, fault);
         Ok(())
+    }
+
+    /// The harness finds a frame's end before it decodes, so to it such a frame is only torn.
+    fn overruns(&mut self, frame: &OpenFrame) -> Result<bool> {
+        Ok(self.input.offset() == frame.offset
+            && frame::overruns(self.input.fill(LONGEST_HELD_FRAME * 2)?)
+            && self.input.is_drained())
     }
 
     fn close_frame(&mut self, frame: OpenFrame, fault: Option<DamageKind>) {

@@ -57,9 +57,7 @@ impl Job<'_> {
         let has_older = findings
             .iter()
             .any(|fault| fault.code == Code::EmptyLog && fault.remedy == Remedy::Lossy);
-        if copies().any(|copy| copy.competes) && !self.options.allow_loss
-            || has_older && !self.options.allow_loss
-        {
+        if (has_older || copies().any(|copy| copy.competes)) && !self.options.allow_loss {
             self.done.unrepaired = findings;
             return Ok(());
         }

@@ -97,6 +97,8 @@ impl<'l> Loaded<'l> {
             .iter()
             .chain(&out_of_order)
             .for_each(|defect| journal.apply(&mut log, defect, &around));
+        let cuts_seed = |defect: &&Defect| defect.code == Code::Seed && defect.lossy;
+        found.iter().filter(cuts_seed).for_each(|defect| journal.apply(&mut log, defect, &around));
         let shared: Vec<_> = branches
             .iter()
             .map(|branch| {
@@ -109,6 +111,11 @@ impl<'l> Loaded<'l> {
             })
             .collect();
         let mut left = mend(&mut log, &around, attachments, &mut journal);
+        if journal.changes.is_empty() {
+            // References that lead nowhere are put right by the rewriting pass alone.
+            let faults = found.iter().filter(|defect| defect.effect > Effect::Harmless);
+            faults.for_each(|defect| journal.note(defect, "number the references afresh"));
+        }
         for (branch, shared) in branches.iter_mut().zip(shared) {
             if branch.header.is_empty() {
                 branch.header.clone_from(&log.header);

@@ -33,7 +33,10 @@ impl Journal {
         defect: &Defect,
         around: &Surroundings<'_>,
     ) {
-        let action = rules::apply(piece, defect, around);
+        self.note(defect, rules::apply(piece, defect, around));
+    }
+
+    pub(super) fn note(&mut self, defect: &Defect, action: &'static str) {
         match self.changes.iter_mut().find(|change| {
             (change.code, change.action, change.lossy) == (defect.code, action, defect.lossy)
         }) {

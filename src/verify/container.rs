@@ -217,11 +217,7 @@ impl Stored {
             }
             DamageKind::Overrun => {
                 self.unseen_from.get_or_insert(row);
-                (
-                    Code::BadFrame,
-                    "a frame claims to run past the end of the file, over sound ones".into(),
-                    true,
-                )
+                (Code::BadFrame, "a frame claims to run past the end of the file".into(), true)
             }
             DamageKind::BadChecksum => (
                 Code::BadChecksum,

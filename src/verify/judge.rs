@@ -79,7 +79,7 @@ impl Stored {
                 Code::BadPayload => row.outcome().is_some(),
                 _ => false,
             };
-            matches!(row.kind, Kind::TurnEnd(_))
+            matches!(row.kind, Kind::TurnEnd(_)) && (is_current || !row.unreadable)
                 || is_current && row.defects.iter().any(inadmissible)
         };
         (!is_committed && !seen[bad..].iter().any(is_fatal)).then_some(bad)
