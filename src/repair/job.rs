@@ -128,7 +128,7 @@ impl Job<'_> {
             self.done.changes.push(Change {
                 code: fault.code,
                 cause: fault.message.clone(),
-                action,
+                action: action.into(),
                 count: 1,
                 lossy,
             });

@@ -72,7 +72,7 @@ pub struct Change {
     /// The first such fault, in words.
     pub cause: String,
     /// What is done about it, as an imperative.
-    pub action: &'static str,
+    pub action: String,
     /// How many times.
     pub count: u64,
     /// Whether something of the conversation is gone.

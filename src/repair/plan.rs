@@ -114,7 +114,7 @@ impl<'l> Loaded<'l> {
         if journal.changes.is_empty() {
             // References that lead nowhere are put right by the rewriting pass alone.
             let faults = found.iter().filter(|defect| defect.effect > Effect::Harmless);
-            faults.for_each(|defect| journal.note(defect, "number the references afresh"));
+            faults.for_each(|defect| journal.note(defect, "number the references afresh".into()));
         }
         for (branch, shared) in branches.iter_mut().zip(shared) {
             if branch.header.is_empty() {

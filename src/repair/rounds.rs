@@ -36,9 +36,9 @@ impl Journal {
         self.note(defect, rules::apply(piece, defect, around));
     }
 
-    pub(super) fn note(&mut self, defect: &Defect, action: &'static str) {
+    pub(super) fn note(&mut self, defect: &Defect, action: String) {
         match self.changes.iter_mut().find(|change| {
-            (change.code, change.action, change.lossy) == (defect.code, action, defect.lossy)
+            (change.code, &change.action, change.lossy) == (defect.code, &action, defect.lossy)
         }) {
             Some(change) => change.count += 1,
             None => self.changes.push(Change {

@@ -8,8 +8,11 @@ mod header;
 mod mend;
 mod stream;
 
+use serde_json::Value;
+
 use super::workpiece::{Fate, Workpiece, keys};
 use crate::verify::defect::{Cure, Defect};
+use crate::verify::examine::SURFACE;
 use crate::verify::header::Origin;
 use crate::verify::{Code, Remedy};
 pub(super) use header::make_branch;
@@ -36,40 +39,18 @@ pub(super) fn apply(
     piece: &mut Workpiece<'_>,
     defect: &Defect,
     around: &Surroundings<'_>,
-) -> &'static str {
+) -> String {
     let row = defect.row.unwrap_or_default();
-    match &defect.cure {
+    let action = match &defect.cure {
         Cure::Impossible | Cure::Fork(_) => "leave it",
         Cure::Rewrite => rewrite(piece, defect.code),
         Cure::ChooseCwd => header::set_cwd(piece, around),
         Cure::MakeHeader => header::make(piece, around),
         Cure::MarkSeed => header::find_seed(piece),
         Cure::Mend(violation) => mend::mend(piece, defect.row, violation, around),
-        Cure::Edit(edits) => {
-            for (path, value) in edits {
-                piece.put(
-                    defect.row,
-                    &keys(path),
-                    value.as_ref().map(ToString::to_string).unwrap_or_default().as_bytes(),
-                );
-            }
-            "correct the row"
-        }
-        Cure::Copy(source, paths) => {
-            for path in paths.iter().map(|path| keys(path)) {
-                piece.put(row, &path, &piece.get(*source, &path));
-            }
-            "correct the row"
-        }
-        Cure::Insert(kind, data) => {
-            piece.insert(
-                row,
-                kind,
-                data.to_string().as_bytes(),
-                if *kind == "system/message" { APPEND } else { "" },
-            );
-            "add the missing event"
-        }
+        Cure::Edit(edits) => return edit(piece, defect.row, edits),
+        Cure::Copy(source, paths) => copy(piece, row, *source, paths),
+        Cure::Insert(kind, data) => return insert(piece, row, kind, data),
         Cure::MoveBefore(target) => move_row(piece, row, *target),
         Cure::PullUp(later) => move_row(piece, *later, row),
         Cure::Retire => retire(piece, row),
@@ -91,7 +72,38 @@ pub(super) fn apply(
             calls::settle(piece, row, id, (*turn, *step), *started)
         }
         Cure::AlignStream(chunks) => stream::align_or_drop(piece, row, chunks.clone()),
+    };
+    action.to_owned()
+}
+
+fn edit(piece: &mut Workpiece<'_>, row: Option<usize>, edits: &[(&str, Option<Value>)]) -> String {
+    let mut actions = Vec::new();
+    for (path, value) in edits {
+        piece.put(
+            row,
+            &keys(path),
+            value.as_ref().map(Value::to_string).unwrap_or_default().as_bytes(),
+        );
+        actions.push(format!("{} {path}", if value.is_some() { "set" } else { "remove" }));
     }
+    actions.join(", ")
+}
+
+fn copy(piece: &mut Workpiece<'_>, row: usize, source: usize, paths: &[&str]) -> &'static str {
+    for path in paths.iter().map(|path| keys(path)) {
+        piece.put(row, &path, &piece.get(source, &path));
+    }
+    "make it agree with the earlier record"
+}
+
+fn insert(piece: &mut Workpiece<'_>, row: usize, kind: &str, data: &Value) -> String {
+    piece.insert(
+        row,
+        kind,
+        data.to_string().as_bytes(),
+        if SURFACE.contains(&kind) { APPEND } else { "" },
+    );
+    format!("add the missing {kind}")
 }
 
 const APPEND: &str = r#","surfaceOp":"append""#;

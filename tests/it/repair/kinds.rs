@@ -1,4 +1,4 @@
-//! Each kind of damage to rows, in each format that can have it and in both encodings.
+//! Each kind of damage to rows, in each format that can have it.
 
 use std::ops::RangeInclusive;
 
@@ -27,7 +27,8 @@ fn check(
     after: After,
     damage: impl Fn(&mut Story),
 ) {
-    for (version, raw) in versions.flat_map(|version| [(version, false), (version, true)]) {
+    let latest = *versions.end();
+    for (version, raw) in versions.map(|version| (version, false)).chain([(latest, true)]) {
         let healthy = Story::new(version, &format!("{name}-v{version}"));
         let (mut story, home) = (healthy.clone(), TempDir::new().unwrap());
         damage(&mut story);

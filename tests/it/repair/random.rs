@@ -54,7 +54,7 @@ proptest! {
             let (row, mut members) = (row.index(story.rows.len()), Vec::new());
             pointers(&story.rows[row], String::new(), &mut members);
             let odd = [json!(null), json!(true), json!(0), json!(2), json!(-1), json!(""), json!("odd"), json!([]), json!({"a": 1})];
-            *story.rows[row].pointer_mut(member.get(&members)).unwrap() = value.get(&odd).clone();
+            *story.rows[row].pointer_mut(&members[member.index(members.len())]).unwrap() = value.get(&odd).clone();
         }
         let path = story.save(home.path(), false);
         let (said, before) = (prompts(&path), files(home.path()));

@@ -291,7 +291,17 @@ impl Story {
     /// The header and each row. `HALF` stands for a lone surrogate, which a `Value` cannot hold.
     pub fn lines(&self) -> Vec<Vec<u8>> {
         let line = |row: &Value| {
-            // The harness writes `type` first.
+            let mut row = row.clone();
+            row.sort_all_objects();
+            // The harness writes a run of seqs as a pair, and `type` first.
+            if let Some(Value::Array(seqs)) = row.get_mut("sourceEventSeqs")
+                && seqs.len() > 2
+                && seqs
+                    .windows(2)
+                    .all(|pair| pair[0].as_u64().map(|seq| seq + 1) == pair[1].as_u64())
+            {
+                *seqs = vec![json!([seqs[0], seqs.last()])];
+            }
             let rest = row.as_object().unwrap().iter().filter(|(key, _)| *key != "type");
             let members: String = rest.map(|(key, value)| format!(",\"{key}\":{value}")).collect();
             format!("{{\"type\":{}{members}}}\n", row["type"])
