@@ -87,6 +87,10 @@ pub enum Error {
     #[error("not written, since {0}")]
     WouldHarmLog(&'static str),
 
+    /// A fork would have a project directory that the harness does not take on this system.
+    #[error("the session's directory, {0}, is a path of another system")]
+    ForeignCwd(String),
+
     /// The input is something else; the text says what.
     #[error("not a session log: {0}")]
     NotALog(&'static str),

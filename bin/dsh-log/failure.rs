@@ -66,6 +66,7 @@ fn hint(error: &Error) -> Option<&'static str> {
         Error::NoTurn { .. } | Error::NoForkPoint { .. } => {
             "`dsh-log inspect` lists a session's turns"
         }
+        Error::ForeignCwd(_) => "name the project's directory on this machine with --cwd",
         Error::DamagedSeed { .. } => {
             "`dsh-log verify` lists the faults and `dsh-log repair` mends them; or fork at an earlier --turn"
         }

@@ -38,8 +38,6 @@ pub(crate) enum Mark {
     WorkingDirectory,
     /// An agent preset is chosen.
     Preset,
-    /// An event of a type that is neither known nor marked ignorable.
-    Unknown(Box<str>),
     /// No event at all.
     Bad,
     Other,
@@ -58,7 +56,6 @@ impl SeedRow {
             Body::TurnEnd(_) => Mark::TurnEnd,
             Body::Prompt(_) => Mark::Input,
             Body::WorkingDirectory(_) => Mark::WorkingDirectory,
-            Body::Unknown(kind) => Mark::Unknown(kind),
             Body::Other => unspoken(Json::new(row)),
             _ => Mark::Other,
         };

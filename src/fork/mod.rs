@@ -11,10 +11,16 @@ use prefix::Prefix;
 use serde::Serialize;
 
 use crate::error::AtPath;
+use crate::event::NEWEST_FORMAT;
 use crate::event::seed::Child;
 use crate::log::encode;
+use crate::session::placed;
 use crate::store::{Draft, Encoding, LogName, SessionDir, platform, subdirectories};
-use crate::{Error, Finding, Result, Session, Store};
+use crate::verify::{self, Code, Effect, Fault};
+use crate::{Error, Result, Session, Store};
+
+/// Verifying takes longer than forking, so past this many stored bytes it is left to the caller.
+const LONGEST_VERIFIED: u64 = 16 << 20;
 
 /// Where [`Store::fork`] cuts, and what the child is like.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +37,8 @@ pub struct ForkOptions {
     /// Name the parent in the header, as the harness does. Its web UI then shows the lineage, but
     /// its ACP and headless profiles refuse the child.
     pub native: bool,
+    /// An agent is about to open the child, and is a better judge of it than we are.
+    pub(crate) skip_verifying: bool,
 }
 
 /// A session that [`Store::fork`] made.
@@ -53,8 +61,11 @@ pub struct Fork {
     pub left_out: Option<u64>,
     /// Like its parent it runs under an agent preset, which the headless profile does not support.
     pub has_preset: bool,
-    /// What was copied though some releases of the harness refuse it.
-    pub findings: Vec<Finding>,
+    /// Whether it went through [`verify`]. One over 16 MiB has had only its frames, rows and
+    /// seqs checked.
+    pub is_verified: bool,
+    /// What it inherited that the provider, or some releases of the harness, will refuse.
+    pub findings: Vec<Fault>,
 }
 
 impl Store {
@@ -62,15 +73,16 @@ impl Store {
     ///
     /// The parent is only read, and may be running. The child has its format, counts none of its
     /// tokens, and runs none of its queued prompts. Files in the project are not rolled back.
+    /// If the harness would refuse the child, nothing is written.
     pub fn fork(&self, parent: Session<'_>, options: &ForkOptions) -> Result<Fork> {
         let child = child_of(&parent, options)?;
         let encoding = self.encoding_for(&parent);
         let source = parent.path().map(Path::to_owned);
-        let (draft, prefix) =
-            self.draft(parent, &child, encoding, options).or_else(|error| match &source {
-                Some(source) => Err(error).at(source),
-                None => Err(error),
-            })?;
+        let source = source.as_deref();
+        let (draft, prefix) = placed(self.draft(parent, &child, encoding, options), source)?;
+        let is_verified = !options.skip_verifying && prefix.length <= LONGEST_VERIFIED;
+        let findings =
+            if is_verified { placed(judge(&draft, &child), source)? } else { Vec::new() };
         let dir = self.session_path(child.cwd.as_deref(), &child.id);
         let path = dir.join(LogName { version: child.version, encoding }.to_string());
         platform::create_private_dirs(&dir).at(&dir)?;
@@ -78,9 +90,8 @@ impl Store {
         // The session's directory is new, and its project's may be.
         dir.ancestors().take(2).try_for_each(platform::sync_parent).at(&dir)?;
         let has_preset = child.agent_preset.is_some() || prefix.seed.chose_preset;
-        let (Child { id, cwd, parent, .. }, Prefix { turn, left_out, findings, .. }) =
-            (child, prefix);
-        Ok(Fork { id, path, cwd, parent, turn, left_out, has_preset, findings })
+        let (Child { id, cwd, parent, .. }, Prefix { turn, left_out, .. }) = (child, prefix);
+        Ok(Fork { id, path, cwd, parent, turn, left_out, has_preset, is_verified, findings })
     }
 
     fn draft(
@@ -119,6 +130,24 @@ impl Store {
             dirs.find_map(|dir| Some(SessionDir::read(dir).ok()??.current))
         };
         own.or_else(any).map_or(Encoding::Zstd, |name| name.encoding)
+    }
+}
+
+/// Fails if the harness would not go on with the draft, and otherwise gives its lesser faults.
+fn judge(draft: &Draft, child: &Child) -> Result<Vec<Fault>> {
+    let mut faults = verify::reader(File::open(draft.path())?)?.findings;
+    faults.retain(|fault| fault.effect > Effect::Harmless);
+    // The current format still gains types, so the release that wrote one may well know it.
+    let is_new = |fault: &Fault| fault.code == Code::UnknownEvent && child.version == NEWEST_FORMAT;
+    match faults.iter().find(|fault| fault.effect > Effect::Rejected && !is_new(fault)) {
+        Some(fault) if fault.code == Code::ForeignCwd => {
+            Err(Error::ForeignCwd(child.cwd.clone().unwrap_or_default()))
+        }
+        Some(fault) => Err(Error::DamagedSeed {
+            fault: fault.message.clone(),
+            last_sound: fault.turn.unwrap_or_default().saturating_sub(1),
+        }),
+        None => Ok(faults),
     }
 }
 

@@ -7,7 +7,7 @@ use super::stretch::{self, Stretch, Stretches};
 use crate::event::seed::{Child, Mark, Seed, SeedRow};
 use crate::log::{DamageKind, Scan, Scanned, encode};
 use crate::store::Encoding;
-use crate::{Error, Finding, FindingCode, Result, Session};
+use crate::{Error, Result, Session};
 
 /// The part of the parent's log that the child inherits.
 #[derive(Default)]
@@ -18,7 +18,6 @@ pub(super) struct Prefix {
     /// Its last turn.
     pub(super) turn: u64,
     pub(super) left_out: Option<u64>,
-    pub(super) findings: Vec<Finding>,
 }
 
 /// Reading goes on past each possible cut, as only the end of the log shows which turn is last.
@@ -34,8 +33,6 @@ struct Copier {
     in_turn: bool,
     /// A turn has ended, or none has begun, and no row since belongs to the next one.
     between_turns: bool,
-    /// The first type that is not known, and its seq.
-    unknown: Option<(Box<str>, u64)>,
 }
 
 impl Prefix {
@@ -159,7 +156,6 @@ impl Copier {
             }
             Mark::WorkingDirectory => self.seed.changed_directory = true,
             Mark::Preset => self.seed.chose_preset = true,
-            Mark::Unknown(kind) => drop(self.unknown.get_or_insert((kind, expected))),
             Mark::Input | Mark::Delivery | Mark::Other => {}
         }
         (self.seed.events, self.seed.time) = (expected + u64::from(span), time);
@@ -174,7 +170,7 @@ impl Copier {
         Error::DamagedSeed { fault: fault.into(), last_sound: self.prefix.turn }
     }
 
-    fn finish(mut self, whole: bool) -> Result<Prefix> {
+    fn finish(self, whole: bool) -> Result<Prefix> {
         if !self.has_header {
             return Err(self.damaged("it has no header"));
         }
@@ -184,11 +180,6 @@ impl Copier {
         if let Some(turn) = self.wanted.filter(|_| !self.has_wanted()).or(refused) {
             let exists = (1..=self.last_begun).contains(&turn);
             return Err(Error::NoForkPoint { turn, exists, last_ended: self.prefix.turn });
-        }
-        if let Some((kind, _)) = self.unknown.filter(|(_, seq)| *seq < self.prefix.seed.events) {
-            self.prefix.findings.push(FindingCode::UnknownEvent.saying(format!(
-                "the fork holds events of the type {kind:?}; a harness that does not know it refuses the fork, as it does the parent"
-            )));
         }
         Ok(Prefix { left_out: running, ..self.prefix })
     }

@@ -207,7 +207,7 @@ impl<'r> Session<'r> {
     }
 }
 
-fn placed<T>(result: Result<T>, path: Option<&Path>) -> Result<T> {
+pub(crate) fn placed<T>(result: Result<T>, path: Option<&Path>) -> Result<T> {
     match path {
         Some(path) => result.at(path),
         None => result,

@@ -211,6 +211,27 @@ fn damage_stops_a_fork_only_before_the_cut() {
 }
 
 #[test]
+fn what_the_harness_would_refuse_is_not_published() {
+    let home = TempDir::new().unwrap();
+    let unsettled =
+        Log::new("unsettled").exchange("one", "1").prompt("two").call("c", "bash", "{}").end();
+    let mut foreign = Log::new("foreign").exchange("one", "1");
+    foreign.rows[0] = foreign.rows[0].replace("/p", "relative");
+    let newer = Log::new("newer").prompt("one").event("team/mode", json!({})).end();
+    let [unsettled, _, newer] = [unsettled, foreign, newer].map(|log| log.save(home.path()));
+    let before = files(home.path());
+    let said = error(dsh_log(home.path()).args(["fork", "unsettled"]));
+    assert!(said.contains("damaged after turn 1") && said.contains("dsh-log repair"), "{said}");
+    assert!(error(dsh_log(home.path()).args(["fork", "foreign"])).contains("--cwd"));
+    assert_eq!(files(home.path()), before);
+    assert!(fork_at(&unsettled, Some(1)).unwrap().findings.is_empty());
+    assert_eq!(
+        fork_at(&newer, None).unwrap().findings[0].code,
+        dsh_log::verify::Code::UnknownEvent
+    );
+}
+
+#[test]
 fn a_parent_from_elsewhere_takes_the_encoding_of_the_root() {
     let home = copy_of(&testdata());
     let made =

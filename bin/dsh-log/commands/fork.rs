@@ -63,7 +63,15 @@ pub fn run(args: Args, context: &Context) -> Outcome {
 }
 
 fn explain(fork: &Fork, native: bool) {
-    fork.findings.iter().for_each(ui::warning);
+    for fault in &fork.findings {
+        ui::warning(format!("{}; `dsh-log verify {}` says more", fault.message, fork.id));
+    }
+    if !fork.is_verified {
+        ui::note(format!(
+            "a log this large is not checked in full; `dsh-log verify {}` does that",
+            fork.id
+        ));
+    }
     if let Some(turn) = fork.left_out {
         ui::warning(format!("turn {turn} is running or was cut off, and was left out"));
     }

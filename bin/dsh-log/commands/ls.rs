@@ -105,11 +105,13 @@ fn write_table(listed: &[&Summary], everything: &[Summary]) -> io::Result<()> {
 }
 
 fn marks(summary: &Summary) -> Cell {
+    let of = |parent: &String| format!("fork of {}", text::short_id(parent));
+    let fork = summary.parent.as_ref().map_or_else(|| "fork".to_owned(), of);
     let marks = [
         (summary.damaged, "damaged", Tone::Bad),
         (summary.copy, "copy", Tone::Bad),
         (summary.unfinished, "unfinished", Tone::Warn),
-        (summary.kind == Kind::Fork, "fork", Tone::Quiet),
+        (summary.kind == Kind::Fork, &fork, Tone::Quiet),
         (summary.kind == Kind::Subagent, "subagent", Tone::Quiet),
     ];
     let (words, tones): (Vec<_>, Vec<_>) =

@@ -46,6 +46,7 @@ fn write_child(hub: &Hub, request: &Message<'_>, is_running: bool) -> Result<For
     let options = ForkOptions {
         turn: target(meta.get("lody").get("forkAtTurn"))?,
         whole: true,
+        skip_verifying: true,
         cwd: Some(cwd.ok_or_else(|| invalid("cwd must be an absolute path"))?),
         ..ForkOptions::default()
     };
