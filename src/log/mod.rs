@@ -12,7 +12,7 @@ mod scan;
 mod source;
 mod writer;
 
-pub(crate) use chunk::{BOM, Chunk, Row};
+pub(crate) use chunk::{BOM, Chunk};
 pub(crate) use damage::{Damage, DamageKind};
 pub(crate) use scan::{Scan, Scanned};
 pub(crate) use source::Source;

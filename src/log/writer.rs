@@ -53,12 +53,6 @@ impl<W: Write> LogWriter<W> {
         Ok(())
     }
 
-    /// Adds rows that are already in the log's encoding.
-    pub(crate) fn stored(&mut self, stored: &[u8]) -> io::Result<()> {
-        self.end_frame()?;
-        self.out.write_all(stored)
-    }
-
     pub(crate) fn finish(mut self) -> io::Result<W> {
         self.end_frame()?;
         self.out.flush()?;

@@ -7,7 +7,9 @@ use dsh_log::{Error, Fork, ForkOptions, Kind, Session, Store};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Log, copy_of, dsh_log, error, frame, homes, json_lines, stdout, testdata};
+use crate::support::{
+    Log, copy_of, dsh_log, error, facts, frame, homes, json_lines, stdout, testdata,
+};
 
 fn three_turns() -> Log {
     Log::new("parent").exchange("one", "1").exchange("two", "2").exchange("three", "3")
@@ -44,7 +46,12 @@ fn files(dir: &Path) -> usize {
 fn every_ended_turn_gives_exactly_its_prefix() {
     for home in homes() {
         let home = copy_of(&home);
-        for summary in Store::open(home.path()).unwrap().list(None).into_iter().flatten() {
+        let refused: Vec<_> =
+            facts(home.path()).into_iter().filter(|facts| facts["accepted"] != true).collect();
+        let listed = Store::open(home.path()).unwrap().list(None).into_iter().flatten();
+        for summary in
+            listed.filter(|summary| refused.iter().all(|facts| facts["id"] != summary.id))
+        {
             let path = summary.path.unwrap();
             let parent = Session::read(&path).unwrap().report().unwrap();
             let before = fs::read(&path).unwrap();
@@ -102,7 +109,8 @@ fn the_framing_and_spelling_of_the_parent_make_no_difference() {
 #[test]
 fn a_queued_prompt_is_cancelled_and_deliveries_are_disowned() {
     let delivery = json!({"sessionId": "parent", "sessionFormatVersion": 4, "throughSeq": 2});
-    let queue = json!({"target": "next-turn", "start": 0, "inserted": [{"id": "q"}]});
+    let waiting = json!({"id": "q", "role": "user", "source": {"kind": "user"}, "content": []});
+    let queue = json!({"target": "next-turn", "start": 0, "inserted": [waiting]});
     let log = Log::new("parent")
         .prompt("one")
         .event("session-log-deepseek/delivery-accepted", delivery.clone())
