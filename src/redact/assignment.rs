@@ -172,7 +172,9 @@ fn is_secret_word(name: &Name<'_>, value: &str, after: &str, syntax: Syntax) -> 
             && (value.contains(['(', '[']) || mentions_credential(value));
         return !(is_code || value.starts_with('-') || is_prose && value.len() < 8);
     }
-    if is_expression(value, after) || value.starts_with(['=', ':', '&', '*', '(', '>', '|']) {
+    let is_reference =
+        value.starts_with(['&', '*']) && digits(value) == 0 && !looks_generated(value);
+    if is_reference || is_expression(value, after) || value.starts_with(['=', ':', '(', '>', '|']) {
         return false;
     }
     // The number of an enum's member or of a constant.
@@ -210,7 +212,7 @@ fn is_word(value: &str) -> bool {
 
 /// A call, an index, a generic type or a path of attributes, unlike `Pa(ss12` and `Sup3r.Safe`.
 fn is_expression(value: &str, after: &str) -> bool {
-    let value = value.trim_start_matches(['!', '@', '$']).trim_end_matches(['?', '!']);
+    let value = value.trim_start_matches(['!', '@', '$', '&', '*']).trim_end_matches(['?', '!']);
     let head = value.split(['(', '[', '<', '{', ',', '|']).next().unwrap_or_default();
     let path = head.replace("->", ".").replace("::", ".").replace("?.", ".").replace("!.", ".");
     let mut parts = path.trim_end_matches('!').split('.');

@@ -31,7 +31,13 @@ pub(super) fn looks_generated(value: &str) -> bool {
                 || a.is_ascii_lowercase() && b.is_ascii_uppercase())
     });
     let has_numbers = digits(value) >= 3 && mixes_letters_and_digits(value);
-    value.len() >= 8 && (switches.count() * 5 > value.len() || has_numbers) && !reads_as_name(value)
+    let is_common = |class: fn(&u8) -> bool| value.bytes().filter(class).count() * 5 >= value.len();
+    let is_long = value.len() >= 20 || value.contains(['!', '@', '#', '$', '%', '^', '&', '*']);
+    let mixes_cases =
+        is_long && is_common(u8::is_ascii_uppercase) && is_common(u8::is_ascii_lowercase);
+    value.len() >= 8
+        && (switches.count() * 5 > value.len() || has_numbers || mixes_cases)
+        && !reads_as_name(value)
 }
 
 /// Made mostly of words, as `getEnvApiKey`, `X509IdentityAuth` and `D3D10_RETURN_TYPE` are.

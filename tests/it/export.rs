@@ -258,6 +258,13 @@ fn markdown_keeps_code_and_web_links_as_they_are() {
     assert!(of(&Log::new("s").exchange("q", answer), Format::Markdown).contains(answer));
 }
 
+#[test]
+fn a_code_span_that_github_would_not_see_protects_nothing() {
+    for answer in ["http://x.example`<script>`", "`a\n|-|\n<script>`"] {
+        assert!(!of(&Log::new("s").exchange("q", answer), Format::Markdown).contains("<script"));
+    }
+}
+
 fn hostile() -> impl Strategy<Value = String> {
     let words = "`¦```¦````¦~~~¦\n¦\n\n¦\r¦\t¦    ¦ ¦> ¦- ¦1. ¦|¦|-|¦\\¦!¦[¦]¦[r]¦[r]: ¦(¦)¦a¦<¦<script>¦</details>¦<!--¦\
         <img src=x>¦![i](http://x)¦[j](javascript:x)¦javascript:x¦<javascript:x>¦http://x¦&#106;¦\x1b[2J¦\u{9b}";

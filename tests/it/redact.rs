@@ -117,7 +117,7 @@ fn passwords_need_not_look_generated() {
     ];
     let words = ["hunter2", "swordfish", "p@ssW0rd!", "S3cr#t/x", "correct-horse-battery"];
     assert_hidden(&anywhere, &words.map(str::to_owned));
-    let like_code = ["Sup3r.Safe", "Pa(ss12", "MY_PASS_123", "$uperSafe1", "a12,cd[e"];
+    let like_code = ["Sup3r.Safe", "Pa(ss12", "MY_PASS_123", "$uperSafe1", "&a9*Qc3v", "a12,cd[e"];
     assert_hidden(&["DB_PASSWORD=§\n", "password: §\n"], &like_code.map(str::to_owned));
     assert_hidden(&["The password is §.", "数据库密码是§，谢谢"], &["hunter2".to_owned()]);
     assert_hidden(&["password = '§'"], &["correct horse battery".into(), r"it\'s-1".into()]);

@@ -13,6 +13,8 @@ use crate::redact::is_escaped;
 /// Escaping can change how the rest parses, so it is repeated. Text that has not settled by then
 /// was made not to, and goes into a fence.
 const MOST_ROUNDS: usize = 4;
+/// How far back from a code span the start of a URL is looked for.
+const LONGEST_URL: usize = 512;
 /// Parses as a rule unless a fence is still open.
 const PROBE: &str = "\n\n***\n";
 
@@ -70,8 +72,17 @@ fn escaped(text: &str) -> Option<String> {
         .map(|(_, link)| link.span.start)
         .collect();
     let (mut literal, mut open_fence) = (Vec::<Range<usize>>::new(), None);
+    // Code spans before this offset may pair up otherwise in GitHub's parser, so they are text.
+    let (mut doubted_until, mut doubted) = (0, Vec::<Range<usize>>::new());
     for (event, span) in events {
         match event {
+            Event::Code(_) if span.start < doubted_until || is_doubtful(&probed, span.clone()) => {
+                if span.start >= doubted_until {
+                    let paragraph = probed[span.end..].find("\n\n");
+                    doubted_until = paragraph.map_or(probed.len(), |end| span.end + end);
+                }
+                doubted.push(span);
+            }
             Event::Start(Tag::CodeBlock(_)) if span.end == probed.len() => {
                 open_fence = Some(probed[span.clone()].trim_start());
                 literal.push(span);
@@ -92,11 +103,8 @@ fn escaped(text: &str) -> Option<String> {
     links.sort_unstable();
 
     let (mut result, mut done) = (String::new(), 0);
-    for at in memchr::memchr2_iter(b'<', b'[', text.as_bytes()) {
-        if literal
-            .get(literal.partition_point(|span| span.end <= at))
-            .is_some_and(|span| span.start <= at)
-        {
+    for at in memchr::memchr3_iter(b'<', b'[', b']', text.as_bytes()) {
+        if covers(&literal, at) {
             continue;
         }
         let (span, replacement) = match &text.as_bytes()[at..] {
@@ -104,9 +112,20 @@ fn escaped(text: &str) -> Option<String> {
             [b'<', next, ..] if next.is_ascii_alphabetic() || b"/!?".contains(next) => {
                 (at - usize::from(is_escaped(text, at))..at + 1, "&lt;")
             }
-            [b'[', ..] if links.binary_search(&at).is_ok() => (at..at + 1, "&#91;"),
+            [b'[', ..] if links.binary_search(&at).is_ok() || covers(&doubted, at) => {
+                (at..at + 1, "&#91;")
+            }
             [b'[', ..] if text[..at].ends_with('!') && !is_escaped(text, at - 1) => {
                 (at - 1..at, "&#33;")
+            }
+            // Parsers differ on what is a link within a link.
+            [b']', b'(', ..]
+                if text[at + 2..]
+                    .trim_start()
+                    .get(..11)
+                    .is_some_and(|start| start.eq_ignore_ascii_case("javascript:")) =>
+            {
+                (at + 1..at + 2, "&#40;")
             }
             _ => continue,
         };
@@ -122,6 +141,21 @@ fn escaped(text: &str) -> Option<String> {
         }
         None => None,
     }
+}
+
+/// `spans` are in order.
+fn covers(spans: &[Range<usize>], at: usize) -> bool {
+    spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.start <= at)
+}
+
+/// A bare URL just before a code span takes in its backtick, and a table can part its lines.
+fn is_doubtful(text: &str, code: Range<usize>) -> bool {
+    let near = &text[text.ceil_char_boundary(code.start.saturating_sub(LONGEST_URL))..code.start];
+    let word = near.rsplit([' ', '\n']).next().unwrap_or_default();
+    text[code].contains('\n')
+        || word.contains("://")
+        || word.contains("www.")
+        || word.len() >= LONGEST_URL
 }
 
 /// Any scheme but the web's. A path such as `src/cart.py:12` has none.
