@@ -32,7 +32,7 @@ pub(super) fn looks_generated(value: &str) -> bool {
     });
     let has_numbers = digits(value) >= 3 && mixes_letters_and_digits(value);
     let is_common = |class: fn(&u8) -> bool| value.bytes().filter(class).count() * 5 >= value.len();
-    let is_long = value.len() >= 20 || value.contains(['!', '@', '#', '$', '%', '^', '&', '*']);
+    let is_long = value.len() >= 16 || value.contains(['!', '@', '#', '$', '%', '^', '&', '*']);
     let mixes_cases =
         is_long && is_common(u8::is_ascii_uppercase) && is_common(u8::is_ascii_lowercase);
     value.len() >= 8
