@@ -85,7 +85,9 @@ impl<'a> CallView<'a> {
         static COLOUR: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:]*[mK]").expect("the pattern is valid"));
         match self.stored_text() {
-            text if text.contains('\x1b') => COLOUR.replace_all(&text, "").into_owned().into(),
+            text if memchr::memchr(0x1B, text.as_bytes()).is_some() => {
+                COLOUR.replace_all(&text, "").into_owned().into()
+            }
             text => text,
         }
     }

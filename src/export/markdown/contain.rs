@@ -41,11 +41,11 @@ pub(super) fn inline(text: &str) -> String {
 
 /// Markdown that still renders, and the blank line after it. Each line gets the `prefix`.
 pub(super) fn prose(out: &mut String, prefix: &str, original: &str) {
-    let text = safe(original);
-    let mut text =
-        text.trim_end().trim_start_matches('\n').split('\n').fold(String::new(), |all, line| {
-            all + if line.is_empty() { prefix.trim_end() } else { prefix } + line + "\n"
-        });
+    let lines = safe(original);
+    let mut text = String::with_capacity(lines.len() * 9 / 8);
+    for line in lines.trim_end().trim_start_matches('\n').split('\n') {
+        text.extend([if line.is_empty() { prefix.trim_end() } else { prefix }, line, "\n"]);
+    }
     // Indented, it could go on with a list that the text before it ended in.
     if text.starts_with([' ', '\t']) {
         out.push_str("<!-- -->\n\n");
@@ -61,7 +61,11 @@ pub(super) fn prose(out: &mut String, prefix: &str, original: &str) {
 
 /// `None` if the text is harmless as it is.
 fn escaped(text: &str) -> Option<String> {
-    if !text.contains(['<', '[']) && !text.contains("```") && !text.contains("~~~") {
+    let holds = |fence| memchr::memmem::find(text.as_bytes(), fence).is_some();
+    if memchr::memchr3(b'<', b'[', b']', text.as_bytes()).is_none()
+        && !holds(b"```")
+        && !holds(b"~~~")
+    {
         return None;
     }
     let probed = format!("{text}{PROBE}");
