@@ -173,7 +173,7 @@ fn is_secret_word(name: &Name<'_>, value: &str, after: &str, syntax: Syntax) -> 
         return !(is_code || value.starts_with('-') || is_prose && value.len() < 8);
     }
     let is_reference =
-        value.starts_with(['&', '*']) && digits(value) == 0 && !looks_generated(value);
+        value.starts_with(['&', '*', '!']) && digits(value) == 0 && !looks_generated(value);
     if is_reference || is_expression(value, after) || value.starts_with(['=', ':', '(', '>', '|']) {
         return false;
     }

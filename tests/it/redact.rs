@@ -175,6 +175,7 @@ fn ordinary_code_hashes_and_ids_stay() {
         const token = await fetchToken(user);
         apiKey: process.env.API_KEY,
         let token = tokens[0];
+        let hasApiKey = !isBearer;
         const apiKey = getEnvApiKey(model.provider, options);
         exports.X509WorkloadIdentityAuth = X509WorkloadIdentityAuth;
         ReturnTypeToken: D3D10_SB_RESOURCE_RETURN_TYPE,
