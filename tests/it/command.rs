@@ -70,6 +70,25 @@ fn a_long_session_is_shortened() {
 }
 
 #[test]
+fn inspect_points_to_verify_and_repair_only_when_they_would_help() {
+    let advice = |home: &std::path::Path, name, input: Vec<u8>| {
+        let mut command = dsh_log(home);
+        let output = command.args(["inspect", name]).write_stdin(input).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        [" verify ", " repair "].map(|command| said.contains(command))
+    };
+    for id in ["7f3a", "e85b", "19d0", "a6c2"] {
+        assert_eq!(advice(&testdata(), id, vec![]), [false; 2], "{id}");
+    }
+    // It reads without a finding, but V4 has retired this kind of source.
+    let retired = json!({"id": "i", "role": "user", "source": {"kind": "plugin", "plugin": "x"}, "content": [{"type": "text", "text": "x"}]});
+    let (home, log) = (tempdir().unwrap(), Log::new("s").exchange("one", "1"));
+    log.clone().row("user/message", retired, r#","surfaceOp":"append""#).save(home.path());
+    assert_eq!(advice(home.path(), "s", vec![]), [true; 2]);
+    assert_eq!(advice(home.path(), "-", [log.raw(), b"garbage\n".to_vec()].concat()), [true; 2]);
+}
+
+#[test]
 fn log_text_never_becomes_an_escape_sequence() {
     let (home, evil) = (tempdir().unwrap(), "a\u{1B}]0;x\u{7}\u{9B}2J\r\u{202E}z");
     let mut log = (Log::new("s")

@@ -1,3 +1,4 @@
+mod advice;
 mod overview;
 mod turn;
 
@@ -82,6 +83,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
             None => overview::write(&mut out, &inspection, args.all)?,
         }
         out.flush()?;
+        advice::give(&inspection.report, args.target.session.as_deref(), context);
     }
     Ok(ExitCode::SUCCESS)
 }
