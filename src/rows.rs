@@ -183,7 +183,9 @@ impl Rows<'_> {
             match entry.item {
                 // A call that was running at the cut is the parent's, though the fork closes it.
                 Item::ForkPoint => (rows, own) = Default::default(),
-                Item::CallStarted(call) if call.was_started => drop(own.insert(call.id.clone())),
+                Item::CallStarted(call) if call.was_started => {
+                    own.insert(call.id.clone());
+                }
                 Item::CallSettled(call, result) if own.remove(&call.id) => {
                     let card = call.card();
                     let columns = CallColumns {

@@ -102,7 +102,7 @@ impl Steps {
             }
             Item::Retry(retry) => step.retries.push(retry.failure),
             Item::CallStarted(call) => {
-                drop(self.started.insert(call.id.clone(), self.started.len()))
+                self.started.insert(call.id.clone(), self.started.len());
             }
             Item::CallSettled(call, result) => {
                 let card = call.card();

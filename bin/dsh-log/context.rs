@@ -40,10 +40,6 @@ impl Context {
         }
     }
 
-    pub fn progress(&self) -> &Progress {
-        &self.progress
-    }
-
     pub fn prices(&self) -> dsh_log::Result<Prices> {
         self.prices.as_ref().map_or_else(|| Ok(Prices::built_in()), Prices::read)
     }

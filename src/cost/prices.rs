@@ -14,14 +14,14 @@ use crate::json::Json;
 use crate::log::BOM;
 use crate::{Error, Request, Result};
 
-const FORMAT: u64 = 1;
+const FORMAT: f64 = 1.0;
 
 /// List prices by provider, model and time. [`Prices::BUILT_IN`] shows the file format.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Prices {
     #[serde(rename = "format")]
-    _format: u64,
+    _format: f64,
     as_of: Date,
     currency: String,
     providers: BTreeMap<String, Provider>,
@@ -49,7 +49,7 @@ struct Period {
 struct Peak {
     factor: f64,
     /// Each from the first hour up to, and without, the second.
-    hours_utc: Vec<[i8; 2]>,
+    hours_utc: Vec<[f64; 2]>,
     weekends: bool,
     #[serde(default)]
     holidays: Vec<Date>,
@@ -85,7 +85,7 @@ impl Prices {
     pub fn from_json(json: &[u8]) -> Result<Self> {
         let json = json.strip_prefix(BOM).unwrap_or(json);
         if let Some(format) =
-            Json::new(json).get("format").count().filter(|&format| format != FORMAT)
+            Json::new(json).get("format").number().filter(|&format| format != FORMAT)
         {
             return Err(Error::BadPrices(format!(
                 "it is of format {format}, and this dsh-log reads format {FORMAT}"
@@ -154,7 +154,7 @@ impl Provider {
             Err("a negative price or factor")
         } else if peaks()
             .flat_map(|peak| &peak.hours_utc)
-            .any(|&[from, to]| from < 0 || to <= from || to > 24)
+            .any(|&[from, to]| from < 0.0 || to <= from || to > 24.0)
         {
             Err(
                 "peak hours that do not rise from 0 to 24; write hours across midnight as two pairs",
@@ -168,7 +168,8 @@ impl Provider {
 impl Peak {
     fn covers(&self, time: Timestamp) -> bool {
         let utc = Offset::UTC.to_datetime(time);
-        self.hours_utc.iter().any(|&[from, to]| (from..to).contains(&utc.hour()))
+        let hour = f64::from(utc.hour()) + f64::from(utc.minute()) / 60.0;
+        self.hours_utc.iter().any(|&[from, to]| (from..to).contains(&hour))
             && (self.weekends || !matches!(utc.weekday(), Weekday::Saturday | Weekday::Sunday))
             && !self.holidays.contains(&utc.date())
     }

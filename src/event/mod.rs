@@ -39,6 +39,9 @@ pub(crate) enum Need {
 
 pub(crate) type RowTest = dyn Fn(&[u8]) -> bool + Send + Sync;
 
+/// The time of an event whose row has none, until it is put in sequence.
+const NO_TIME: i64 = i64::MIN;
+
 /// One row, or in V0 and V1 the run of stream chunks that a packed row stands for.
 #[derive(Debug)]
 pub(crate) struct Event {

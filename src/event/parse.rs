@@ -6,7 +6,7 @@
 use std::hash::BuildHasher;
 
 use super::payload::{self, Detail, Payload};
-use super::{Body, Event, Need, surface};
+use super::{Body, Event, NO_TIME, Need, surface};
 use crate::json::{Cursor, Json};
 
 /// How a row ends when its last member says that it is appended to the conversation.
@@ -69,6 +69,6 @@ pub(super) fn row(row: &[u8], need: &Need) -> Parsed {
     };
     let digest = foldhash::fast::FixedState::default()
         .hash_one((row.len(), &row[..row.len().min(DIGESTED)]));
-    let time = time.integer().unwrap_or_default();
+    let time = time.integer().unwrap_or(NO_TIME);
     Parsed::Event(Event { seq: seq.count(), span, digest: digest as u32, time, body })
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::stream::Step;
-use super::{Body, Event};
+use super::{Body, Event, NO_TIME};
 use crate::FindingCode;
 
 /// How many of the latest rows are remembered, to know one when it comes again.
@@ -25,6 +25,7 @@ pub(super) struct Sequencer {
     /// How many events have passed. One wild seq moves `expected`, but not this.
     count: u64,
     latest_time: i64,
+    lacked_time: bool,
     seen: Vec<Seen>,
     /// The first seq and the number of the repeated rows that are being dropped.
     repeats: Option<(u64, u64)>,
@@ -41,6 +42,15 @@ impl Sequencer {
             return;
         }
         self.report_repeats(out);
+        if event.time == NO_TIME {
+            event.time = self.latest_time;
+            if !std::mem::replace(&mut self.lacked_time, true) {
+                let message = format!(
+                    "from seq {seq} on, events whose time is not whole epoch milliseconds take the latest one before"
+                );
+                out.push_back(Step::Finding(FindingCode::BadRow.saying(message)));
+            }
+        }
         let end = seq + u64::from(event.span);
         if seq > self.expected {
             let message = format!(

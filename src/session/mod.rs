@@ -109,7 +109,7 @@ impl<'r> Session<'r> {
                 (header, shared.then(|| FindingCode::SharedHeaderFrame.saying(message)))
             }
             Opening::Event(time) => {
-                let message = "the header is missing; the id and format are taken from the path";
+                let message = "the header is missing or unreadable; the id and format are taken from the path";
                 (assumed(time), Some(FindingCode::BadHeader.saying(message)))
             }
             Opening::Zeros if name.is_some() => {

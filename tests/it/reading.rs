@@ -113,6 +113,17 @@ fn a_bad_row_costs_only_itself() {
 }
 
 #[test]
+fn an_event_without_a_time_takes_the_last_and_says_so() {
+    let mut log = three_turns();
+    log.rows[SECOND_REPLY] = log.rows[SECOND_REPLY].replace("000,\"data\"", ".5,\"data\"");
+    assert_eq!(codes(&log.report()), [FindingCode::BadRow]);
+    assert_eq!(
+        log.report().summary.requests[1].time,
+        three_turns().report().summary.requests[1].time - 1000
+    );
+}
+
+#[test]
 fn rows_written_twice_count_once_however_far_back() {
     let mut log = three_turns();
     for _ in 0..70_000 {
