@@ -115,6 +115,10 @@ pub enum Error {
     #[error("{0}")]
     BadPattern(String),
 
+    /// A log is past the limit on damage.
+    #[error("the log is over the limit of 250,000 damaged rows")]
+    TooDamaged,
+
     /// A log changed between being read and being replaced.
     #[error("the log was written to during the repair, and was left as it is")]
     Changed,

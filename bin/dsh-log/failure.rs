@@ -83,6 +83,7 @@ fn hint(error: &Error) -> Option<&'static str> {
         Error::WindowTooLarge(_) => "decompress it with `zstd -d --long=31`, and name the result",
         Error::BadPrices(_) => "`dsh-log usage --print-prices` prints a table to start from",
         Error::BadPattern(_) => "-F searches for the text as it is",
+        Error::TooDamaged => "`dsh-log cat` shows what the file holds",
         Error::Changed => "stop the harness that is writing it, and try again",
         Error::StillDamaged(_) => "`dsh-log fork --turn N` can save the turns before the fault",
         Error::NeedsRepair(_) => "run `dsh-log repair --all`, and try again",

@@ -8,6 +8,7 @@ use super::workpiece::Workpiece;
 use super::{Change, Options, Repair};
 use crate::Result;
 use crate::json::Node;
+use crate::store::platform::LOCK_FILE;
 use crate::store::{Encoding, LogName, SessionLock, names};
 use crate::verify::layout::{Layout, Log};
 use crate::verify::{Code, Effect, Fault, Remedy, Verdict};
@@ -137,11 +138,13 @@ impl Job<'_> {
 
     /// Takes the lock of each directory, and makes sure that nothing was written before that.
     fn lock(&mut self) -> Result<()> {
-        let in_session = self
-            .logs
-            .iter()
-            .filter(|(log, _)| self.layout.store.is_some() && log.origin.name.is_some());
-        let mut dirs: Vec<_> = in_session.map(|(log, _)| dir_of(&log.path)).collect();
+        // Away from a root, only a lock file shows that a harness uses the directory.
+        let is_shared = |dir: &&Path| self.layout.store.is_some() || dir.join(LOCK_FILE).exists();
+        let named = self.logs.iter().filter(|(log, _)| LogName::of(&log.path).is_some());
+        let in_session =
+            named.filter(|(log, _)| self.layout.store.is_none() || log.origin.name.is_some());
+        let mut dirs: Vec<_> =
+            in_session.map(|(log, _)| dir_of(&log.path)).filter(is_shared).collect();
         dirs.sort_unstable();
         dirs.dedup();
         if !self.options.dry_run {

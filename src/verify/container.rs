@@ -18,6 +18,9 @@ const LEAST_MESSAGE: u64 = 120;
 /// Damaged places past this many are stepped over without a word each.
 const MOST_DEFECTS: usize = 10_000;
 
+/// Each damaged row costs memory, and a small file can expand to billions of them.
+const MOST_DAMAGED: usize = 250_000;
+
 /// A log as it is stored.
 pub(crate) struct Stored {
     pub(crate) header: Header,
@@ -39,6 +42,7 @@ pub(crate) struct Stored {
 struct Examined {
     rows: Vec<Row>,
     defects: Vec<Defect>,
+    bad_lines: usize,
     text: Vec<u8>,
     suspect: bool,
 }
@@ -96,6 +100,7 @@ pub(crate) fn read(
         (log.header.clone(), log.encoding == Encoding::Raw, copy.is_some());
     let mut suspect = Suspect::default();
     let mut header_passed = log.header_line.is_none();
+    let mut damaged = 0;
     for scanned in Scan::new(source, move |chunk| examine_chunk(chunk, &header, is_raw, copies)) {
         let mut examined = match scanned? {
             Scanned::Rows(examined) => examined,
@@ -105,6 +110,12 @@ pub(crate) fn read(
             }
         };
         let first = log.rows.len();
+        // Repeats show in seqs that lag far behind the count of rows.
+        let is_damaged = |row: &&Row| !row.defects.is_empty() || row.seq < Some(first as u64 / 2);
+        damaged += examined.rows.iter().filter(is_damaged).count() + examined.bad_lines;
+        if damaged > MOST_DAMAGED {
+            return Err(Error::TooDamaged);
+        }
         if examined.suspect {
             suspect.from.get_or_insert(first);
         }
@@ -115,14 +126,11 @@ pub(crate) fn read(
             defect.row = defect.row.map(|row| row + first);
             if examined.suspect {
                 suspect.garbled = true;
-            } else if log.defects.len() < MOST_DEFECTS {
+            } else if log.defects.len() < MOST_DEFECTS || defect.lossy {
                 log.first_bad_line = log.first_bad_line.or(defect.row);
                 let is_header = defect.byte == Some(0) || !header_passed;
-                log.defects.push(Defect { code: Code::BadLine, ..defect }.effect(if is_header {
-                    Effect::Hidden
-                } else {
-                    Effect::Refused
-                }));
+                let effect = if is_header { Effect::Hidden } else { Effect::Refused };
+                log.defects.push(Defect { code: Code::BadLine, effect, ..defect });
             }
         }
         log.rows.append(&mut examined.rows);
@@ -140,40 +148,56 @@ fn examine_chunk(chunk: Chunk<'_>, header: &Header, is_raw: bool, copies: bool) 
     for frame in chunk.frames() {
         let mut byte = frame.offset;
         for stored in frame.rows() {
-            let line = split(stored.line);
-            let report = |examined: &mut Examined, code, message, lossy| {
-                let defect =
-                    Defect::new(code, message, Cure::Rewrite).at(examined.rows.len()).lossy(lossy);
-                examined.defects.push(Defect { byte: Some(byte), ..defect });
-            };
-            if let Line::Flawed { what, garbage, .. } = line
-                && examined.defects.len() < MOST_DEFECTS
-            {
-                report(&mut examined, Code::BadLine, what, garbage as u64 >= LEAST_MESSAGE);
-            }
-            for text in line.rows() {
-                let row = examine(text, header, &mut tree);
-                if row.seq.is_none() && is_header(text.into()) {
-                    report(
-                        &mut examined,
-                        Code::BadHeader,
-                        "a second header lies among the events",
-                        false,
-                    );
-                    continue;
-                }
-                examined.rows.push(Row { byte, ..row });
-                if copies {
-                    let whole =
-                        stored.line.strip_suffix(b"\n").filter(|_| matches!(line, Line::Row(_)));
-                    examined.text.extend_from_slice(whole.unwrap_or(text.bytes()));
-                    examined.text.push(b'\n');
-                }
+            examined.take(stored.line, byte, header, &mut tree, copies);
+            if examined.bad_lines > MOST_DAMAGED {
+                return examined;
             }
             byte += if is_raw { stored.line.len() as u64 } else { 0 };
         }
     }
     examined
+}
+
+impl Examined {
+    fn take<'a>(
+        &mut self,
+        stored: &'a [u8],
+        byte: u64,
+        header: &Header,
+        tree: &mut Tree<'a>,
+        copies: bool,
+    ) {
+        let line = split(stored);
+        if let Line::Flawed { what, garbage, .. } = line {
+            self.bad_line(Code::BadLine, what, byte, garbage as u64 >= LEAST_MESSAGE);
+        }
+        for text in line.rows() {
+            let row = examine(text, header, tree);
+            if row.seq.is_none() && is_header(text.into()) {
+                self.bad_line(
+                    Code::BadHeader,
+                    "a second header lies among the events",
+                    byte,
+                    false,
+                );
+                continue;
+            }
+            self.rows.push(Row { byte, ..row });
+            if copies {
+                let whole = stored.strip_suffix(b"\n").filter(|_| matches!(line, Line::Row(_)));
+                self.text.extend_from_slice(whole.unwrap_or(text.bytes()));
+                self.text.push(b'\n');
+            }
+        }
+    }
+
+    fn bad_line(&mut self, code: Code, message: &str, byte: u64, lossy: bool) {
+        self.bad_lines += 1;
+        if self.defects.len() < MOST_DEFECTS || lossy {
+            let defect = Defect::new(code, message, Cure::Rewrite).at(self.rows.len()).lossy(lossy);
+            self.defects.push(Defect { byte: Some(byte), ..defect });
+        }
+    }
 }
 
 /// The text that came out of damage that is yet to be reported.
@@ -250,7 +274,7 @@ impl Stored {
             _ if self.unseen_from.is_some() => Effect::Discarded,
             _ => Effect::Refused,
         };
-        if self.defects.len() < MOST_DEFECTS {
+        if self.defects.len() < MOST_DEFECTS || lossy && self.defects.len() < MOST_DAMAGED {
             let defect = Defect::new(code, message, Cure::Rewrite)
                 .at(self.rows.len())
                 .effect(effect)

@@ -6,9 +6,9 @@ use super::defect::{Cure, Defect, quote};
 use super::header::Header;
 use super::numbering::{Spans, read_spans};
 use super::payloads::{ENVELOPE, packed, payload};
-use super::row::{Kind, Piece, Row};
+use super::row::{Kind, Row};
 use super::shape::{Problem, Shape, count};
-use super::{Code, legacy};
+use super::{Code, legacy, stream};
 use crate::json::{Json, Node, Tree, hash};
 
 /// The types that make up the model's context.
@@ -101,10 +101,7 @@ impl Exam<'_> {
                 .max(1),
             false => self.data.get("dt").items().count() + 1,
         };
-        (
-            members as u64,
-            Kind::Chunk(Piece::Block { index: self.data.get("index").count().unwrap_or_default() }),
-        )
+        (members as u64, Kind::Chunk(stream::piece(self.data)))
     }
 
     fn event(&mut self) -> Kind {

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::defect::{Cure, Defect};
 use super::examine::Exam;
 use super::numbering::Spans;
-use super::row::{Call, Detail, Message, Outcome, Owner, Role, Said};
-use super::stream::{Assembly, piece};
+use super::row::{Call, Detail, Message, Outcome, Owner, Role};
+use super::stream::{Assembly, Said, piece};
 use super::{Code, Effect, words};
 use crate::json::{Node, hash, lone_surrogates};
 
@@ -124,6 +124,8 @@ impl Exam<'_> {
             self.refuse(Code::CallId, "asks for a call that has no id", Cure::RenameCalls);
         } else if ids.windows(2).any(|pair| pair[0] == pair[1]) {
             self.refuse(Code::CallId, "asks for two calls with the same id", Cure::RenameCalls);
+        } else if self.version() <= 2 && blocks().any(|block| !block.get("name").is_name()) {
+            self.refuse(Code::CallId, "asks for a call that has no name", Cure::RenameCalls);
         } else if blocks().any(|block| !block.get("name").is_name()) {
             rejected.push(self.rejection(
                 Code::CallId,
@@ -134,12 +136,7 @@ impl Exam<'_> {
         if self.version() == 4 {
             return Detail::Reply { calls, said: None };
         }
-        let said = Said {
-            blocks: (!self.data.get("interrupted").is_true())
-                .then(|| content.items().map(Node::digest).collect()),
-            usage: self.data.get("usage").digest(),
-            replay: message.at(&["source", "replayState"]).digest(),
-        };
+        let said = Said::of(self.data);
         if self.version() <= 1 {
             return Detail::Reply { calls, said: Some(said) };
         }

@@ -28,7 +28,12 @@ impl<'a> Line<'a> {
 }
 
 fn object(bytes: &[u8]) -> Option<Json<'_>> {
-    Json::checked(bytes).filter(|row| row.is_object())
+    // No row is this short, and a chunk of such lines would otherwise be a great many rows.
+    const LEAST_ROW: usize = 16;
+    Some(bytes)
+        .filter(|bytes| bytes.len() >= LEAST_ROW)
+        .and_then(Json::checked)
+        .filter(|row| row.is_object())
 }
 
 pub(super) fn split(line: &[u8]) -> Line<'_> {
@@ -56,10 +61,7 @@ pub(super) fn split(line: &[u8]) -> Line<'_> {
     }
     let content = line.iter().filter(|&&byte| byte != 0).count();
     let garbage = content.saturating_sub(rows.iter().map(|row| row.bytes().len()).sum());
-    let what = if rows.is_empty() {
-        "a line is not a JSON object"
-    } else {
-        "a line holds more than its row"
-    };
+    let what =
+        if rows.is_empty() { "a line is not a row" } else { "a line holds more than its row" };
     Line::Flawed { what, rows, garbage }
 }

@@ -2,6 +2,7 @@
 
 use super::defect::Defect;
 use super::numbering::Spans;
+use super::stream::{Piece, Said};
 
 pub(crate) struct Row {
     pub(crate) seq: Option<u64>,
@@ -60,15 +61,6 @@ pub(super) enum Ending {
     Other,
 }
 
-/// What a chunk adds to its message.
-#[derive(Clone, Copy)]
-pub(super) enum Piece {
-    Block { index: u64 },
-    BlockEnd { index: u64, digest: u64, is_call: bool },
-    Usage(u64),
-    Finish { cut_short: bool, replay: u64 },
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     System,
@@ -103,14 +95,6 @@ pub(super) enum Detail {
     Checkpoint(Owner),
     /// The `headerSeq`, and the tools that are added.
     Additions(u64, Vec<u64>),
-}
-
-/// What a reply's stream must come to.
-pub(super) struct Said {
-    /// `None` if the reply was interrupted.
-    pub(super) blocks: Option<Vec<u64>>,
-    pub(super) usage: u64,
-    pub(super) replay: u64,
 }
 
 pub(super) struct Call {

@@ -1,13 +1,90 @@
 //! Whether a reply's chunks add up to the reply, which migration checks before it publishes.
+//!
+//! A block that has ended is compared whole. One that has not would have to be joined from its
+//! deltas, so only its length is compared, and for a call its id and name.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::defect::{Cure, Defect};
-use super::row::{Piece, Said};
 use super::{Code, Effect};
-use crate::json::Node;
+use crate::json::{Node, hash};
+
+/// What a chunk adds to its message.
+#[derive(Clone, Copy)]
+pub(super) enum Piece {
+    Delta { index: u64, outline: Outline },
+    End { index: u64, digest: u64, is_call: bool },
+    Usage(u64),
+    Finish { cut_short: bool, replay: u64 },
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Outline {
+    /// In UTF-16 units, which add up even where a delta splits a character.
+    length: u32,
+    is_call: bool,
+    /// A hash of a call's id and name, if it has a name.
+    label: Option<u32>,
+}
+
+/// What a reply's stream must come to.
+pub(super) struct Said {
+    /// Each block's digest and outline.
+    blocks: Vec<(u64, Outline)>,
+    interrupted: bool,
+    usage: u64,
+    replay: u64,
+}
+
+impl Said {
+    pub(super) fn of(data: Node<'_>) -> Self {
+        let message = data.get("message");
+        Self {
+            blocks: message
+                .get("content")
+                .items()
+                .map(|block| (block.digest(), outline(block)))
+                .collect(),
+            interrupted: data.get("interrupted").is_true(),
+            usage: data.get("usage").digest(),
+            replay: message.at(&["source", "replayState"]).digest(),
+        }
+    }
+}
+
+/// Of a block, a delta or a packed run of deltas.
+fn outline(holder: Node<'_>) -> Outline {
+    let (mut outline, mut id, mut name) = (Outline::default(), Node::default(), Node::default());
+    holder.members(|key, value| match key {
+        b"text" | b"arguments" | b"argumentsDelta" | b"texts" | b"args" => {
+            outline.length = units(value.bytes())
+        }
+        b"id" => id = value,
+        b"name" => name = value,
+        b"blockType" => outline.is_call = value.is("tool-call"),
+        _ => {}
+    });
+    outline.is_call |= id.exists();
+    outline.label = name.is_name().then(|| hash([id.digest(), name.digest()]) as u32);
+    outline
+}
+
+/// The length of all the strings in JSON text, without unescaping them.
+fn units(mut text: &[u8]) -> u32 {
+    let (mut count, mut inside) = (0_u32, false);
+    while let Some((&byte, rest)) = text.split_first() {
+        text = rest;
+        if byte == b'\\' {
+            text = rest.get(if rest.starts_with(b"u") { 5 } else { 1 }..).unwrap_or_default();
+        }
+        let is_quote = byte == b'"';
+        count += u32::from(inside & !is_quote & (byte & 0xC0 != 0x80)) + u32::from(byte >= 0xF0);
+        inside ^= is_quote;
+    }
+    count
+}
 
 /// Reads a chunk, or a packed run of them.
 pub(super) fn piece(chunk: Node<'_>) -> Piece {
@@ -15,25 +92,35 @@ pub(super) fn piece(chunk: Node<'_>) -> Piece {
     match chunk.get("type").text().as_deref() {
         Some("block-end") => {
             let block = chunk.get("block");
-            Piece::BlockEnd {
-                index,
-                digest: block.digest(),
-                is_call: block.get("type").is("tool-call"),
-            }
+            Piece::End { index, digest: block.digest(), is_call: block.get("type").is("tool-call") }
         }
         Some("usage") => Piece::Usage(chunk.get("usage").digest()),
         Some("finish") => Piece::Finish {
             cut_short: chunk.at(&["reason", "kind"]).is("max-tokens"),
             replay: chunk.get("replayState").digest(),
         },
-        _ => Piece::Block { index },
+        _ => Piece::Delta { index, outline: outline(chunk) },
+    }
+}
+
+#[derive(Default)]
+struct Block {
+    /// Known once it has ended.
+    digest: Option<u64>,
+    outline: Outline,
+}
+
+impl Block {
+    fn is(&self, (digest, said): &(u64, Outline)) -> bool {
+        let Outline { length, is_call, label } = self.outline;
+        let is_alike = (length, is_call, label) == (said.length, said.is_call, said.label);
+        self.digest.map_or(is_alike, |own| own == *digest)
     }
 }
 
 #[derive(Default)]
 pub(super) struct Assembly {
-    /// Each block's digest and whether it is a call, once it has ended.
-    blocks: Vec<Option<(u64, bool)>>,
+    blocks: Vec<Block>,
     positions: HashMap<u64, usize>,
     usage: Option<u64>,
     finish: Option<(bool, u64)>,
@@ -41,37 +128,45 @@ pub(super) struct Assembly {
 
 impl Assembly {
     pub(super) fn push(&mut self, piece: Piece) {
-        let (index, ended) = match piece {
-            Piece::Block { index } => (index, None),
-            Piece::BlockEnd { index, digest, is_call } => (index, Some((digest, is_call))),
-            Piece::Usage(digest) => return self.usage = Some(digest),
-            Piece::Finish { cut_short, replay } => return self.finish = Some((cut_short, replay)),
-        };
-        let position = *self.positions.entry(index).or_insert(self.blocks.len());
-        match self.blocks.get_mut(position) {
-            Some(block) => *block = block.or(ended),
-            None => self.blocks.push(ended),
+        match piece {
+            Piece::Delta { index, outline } => {
+                let own = &mut self.block(index).outline;
+                own.length = own.length.wrapping_add(outline.length);
+                own.is_call |= outline.is_call;
+                own.label = outline.label.or(own.label);
+            }
+            Piece::End { index, digest, is_call } => {
+                let block = self.block(index);
+                block.digest.get_or_insert(digest);
+                block.outline.is_call = is_call;
+            }
+            Piece::Usage(digest) => self.usage = Some(digest),
+            Piece::Finish { cut_short, replay } => self.finish = Some((cut_short, replay)),
         }
+    }
+
+    fn block(&mut self, index: u64) -> &mut Block {
+        let position = *self.positions.entry(index).or_insert(self.blocks.len());
+        self.blocks.resize_with(self.blocks.len().max(position + 1), Block::default);
+        &mut self.blocks[position]
     }
 
     pub(super) fn is_finished(&self) -> bool {
         self.finish.is_some()
     }
 
-    /// A block that never ended would have to be joined from its deltas, and is taken on trust.
     pub(super) fn compare(&self, said: &Said, rows: Range<usize>) -> Option<Defect> {
         if self.blocks.is_empty() && self.usage.is_none() && self.finish.is_none() {
             return None;
         }
         let absent = Node::default().digest();
         let (cut_short, replay) = self.finish.unwrap_or((false, absent));
-        let ended: Option<Vec<_>> = self.blocks.iter().copied().collect();
-        let kept =
-            ended.map(|blocks| blocks.into_iter().filter(|&(_, is_call)| !(cut_short && is_call)));
-        let differs = if kept
-            .zip(said.blocks.as_ref())
-            .is_some_and(|(kept, own)| kept.map(|block| block.0).ne(own.iter().copied()))
-        {
+        let drops_calls = cut_short || said.interrupted;
+        let mut kept = self.blocks.iter().filter(|block| !(drops_calls && block.outline.is_call));
+        // An interrupted reply also leaves out blank blocks.
+        let is_same = (said.interrupted || kept.clone().count() == said.blocks.len())
+            && said.blocks.iter().all(|block| kept.any(|own| own.is(block)));
+        let differs = if !is_same {
             "content"
         } else if self.usage.unwrap_or(absent) != said.usage {
             "usage"
@@ -86,5 +181,14 @@ impl Assembly {
             Defect::new(Code::StreamMismatch, message, Cure::AlignStream(rows))
                 .effect(Effect::NoResume),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn lengths_add_up_however_the_text_is_split_and_spelt() {
+        assert_eq!(super::units(r#""a\"项😀""#.as_bytes()), 5);
+        assert_eq!(super::units(br#"["a\"", "\u9879\ud83d", "\ude00"]"#), 5);
     }
 }

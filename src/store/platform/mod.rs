@@ -6,4 +6,4 @@ mod system;
 
 pub(crate) use system::*;
 
-const LOCK_FILE: &str = "session.lock";
+pub(crate) const LOCK_FILE: &str = "session.lock";

@@ -6,8 +6,8 @@ use super::Walk;
 use crate::verify::Code;
 use crate::verify::defect::{Cure, Defect};
 use crate::verify::numbering::{Spans, extend, write_spans};
-use crate::verify::row::{Kind, Message, Piece, Row, Said};
-use crate::verify::stream::Assembly;
+use crate::verify::row::{Kind, Message, Row};
+use crate::verify::stream::{Assembly, Piece, Said};
 
 pub(super) struct Attempt {
     place: (Option<u64>, Option<u64>),

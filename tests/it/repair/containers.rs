@@ -161,3 +161,12 @@ fn absurd_numbers_and_depths_get_an_answer() {
     assert!(repair::session(&path, &allowing_loss()).unwrap().unrepaired.is_empty());
     assert!(rows(&path).contains(&deep));
 }
+
+#[test]
+fn a_small_file_of_endless_bad_rows_is_refused() {
+    let lines = Story::new(4, "s").lines();
+    for line in [&b"\n"[..], b"{}\n"] {
+        let bytes = [frame(&lines[0]), frame(&line.repeat(100_000)).repeat(10_000)].concat();
+        assert!(matches!(verify::reader(&bytes[..]), Err(dsh_log::Error::TooDamaged)));
+    }
+}

@@ -157,13 +157,7 @@ kinds! {
         prune(story);
         story.rows.drain(story.find("tool/result", 1)..story.find("tool/result", 2));
     };
-    two_writers: 0..=4, TwoHistories, Lossy(&["Prompt 1", "Prompt 2", "Other"]), |story| {
-        let (mut other, shared) = (story.clone(), story.find("turn/end", 1) + 1);
-        other.rows.truncate(shared);
-        other.turn(3, "Other");
-        other.rows[shared..].iter_mut().for_each(|row| row["time"] = json!(1_798_000_000_000_u64));
-        story.rows.extend(other.rows.split_off(shared));
-    };
+    two_writers: 0..=4, TwoHistories, Lossy(&["Prompt 1", "Prompt 2", "Other"]), Story::add_rival;
 
     extra_envelope_member: 0..=4, BadEnvelope, Healthy, |story| story.row("tool/call", 1)["host"] = "x".into();
     no_time: 0..=4, BadEnvelope, Has(""), |story| unset(story.row("user/message", 1), "time");
@@ -262,6 +256,11 @@ kinds! {
     reply_differs_from_stream: 0..=3, StreamMismatch, Has(r#""block":{"text":"Redacted.""#), |story| {
         story.data("assistant/message", 1)["message"]["content"] = text("Redacted.");
     };
+    stream_lacks_its_end_and_a_delta: 0..=1, StreamMismatch, Has("Answer to Prompt 1"), |story| {
+        let at = story.find("assistant/message", 1);
+        story.rows.drain(at - 4..at - 2);
+        story.renumber();
+    };
     replacement_omits_a_source: 0..=4, Replacement, Has("So far."), |story| {
         let at = compact(story);
         story.rows[at + 2]["sourceEventSeqs"].as_array_mut().unwrap().remove(1);
@@ -319,7 +318,7 @@ fn what_only_looks_like_damage_is_sound() {
         |story| story.rows.clear(),
         |story| story.rows.truncate(story.find("tool/call", 4) + 1),
         |story| story.respell("call-3", "call-1"),
-        |story| drop(prune(story)),
+        |story| _ = prune(story),
         // What the model no longer sees cannot be rejected.
         |story| {
             *story.output(0) = text("HALF");
@@ -333,73 +332,5 @@ fn what_only_looks_like_damage_is_sound() {
         change(&mut story);
         let verdict = verify::reader(&story.frames().concat()[..]).unwrap();
         assert!(verdict.findings.is_empty(), "V{version}: {verdict:#?}");
-    }
-}
-
-#[test]
-fn early_spellings_are_sound_and_can_be_mended() {
-    let mut story = Story::new(0, "s");
-    story.data("turn/start", 0)["trigger"] = json!({"kind": "user"});
-    story.data("turn/end", 0)["reason"] = json!({"kind": "error", "step": 2, "message": "Down."});
-    *story.data("user/message", 1) =
-        json!({"content": text("Prompt 2"), "source": {"kind": "user"}});
-    *story.data("tool/result", 0) = json!({"turn": 1, "step": 1, "callId": "call-1a", "content": text("Old."), "isError": false});
-    assert!(verify::reader(&story.lines().concat()[..]).unwrap().is_sound());
-
-    story.data("tool/result", 0)["content"] = "Bare.".into();
-    let home = TempDir::new().unwrap();
-    let path = story.save(home.path(), true);
-    cure(home.path(), &path, Code::BadPayload, false);
-    assert!(
-        rows(&path).contains(r#"[{"type":"text","text":"Bare."}]"#)
-            && rows(&path).contains("trigger")
-    );
-}
-
-#[test]
-fn a_packed_row_keeps_the_chunks_that_are_new() {
-    let mut story = Story::new(0, "s");
-    let at = story.find("assistant/message", 1) - 4;
-    story.insert(at, "assistant/chunk", story.rows[at]["data"].clone());
-    let seq = story.rows[at + 4]["seq"].as_u64().unwrap();
-    story.rows[at + 5]["sourceEventSeqs"] = json!([[at - 1, seq]]);
-    let data = json!({"turn": 1, "step": 2, "index": 0, "dt": [7], "texts": ["Again", "New"]});
-    story.rows[at + 1] = json!({"type": "text-chunks", "seq0": at, "time0": 100, "data": data});
-    let home = TempDir::new().unwrap();
-    let path = story.save(home.path(), false);
-    cure(home.path(), &path, Code::RepeatedRows, false);
-    let kept = format!(
-        r#""dt":[],"index":0,"step":2,"texts":["New"],"turn":1}},"seq0":{},"time0":107}}"#,
-        at + 1
-    );
-    assert!(rows(&path).contains(&kept), "{}", rows(&path));
-}
-
-#[test]
-fn the_other_history_becomes_a_session_that_is_not_billed_twice() {
-    for version in 0..=4 {
-        let (mut story, home) = (Story::new(version, "s"), TempDir::new().unwrap());
-        let (mut other, shared) = (story.clone(), story.find("turn/end", 1) + 1);
-        other.rows.truncate(shared);
-        other.turn(3, "Other");
-        other.rows[shared..].iter_mut().for_each(|row| row["time"] = 5.into());
-        story.rows.extend(other.rows.split_off(shared));
-        let done = cure(home.path(), &story.save(home.path(), false), Code::TwoHistories, true);
-        assert_eq!(prompts(&done.created[0]), PROMPTS);
-        assert_eq!(Session::read(&done.created[0]).unwrap().summary().unwrap().usage.input, 20);
-    }
-}
-
-#[test]
-fn a_missing_attachment_becomes_text() {
-    for version in 0..=4 {
-        let (mut story, home) = (Story::new(version, "s"), TempDir::new().unwrap());
-        let id = format!("sha256:{}", "ab".repeat(32));
-        let image = json!({"attachmentId": id, "mediaType": "image/png", "bytes": 1, "width": 1, "height": 1, "name": "cat.png"});
-        *story.output(1) = json!([{"type": "image", "attachment": image}]);
-        let path = story.save(home.path(), false);
-        std::fs::create_dir_all(home.path().join("attachments/v1")).unwrap();
-        cure(home.path(), &path, Code::AttachmentMissing, true);
-        assert!(rows(&path).contains("[The attachment cat.png is gone]"));
     }
 }

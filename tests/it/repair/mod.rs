@@ -5,6 +5,7 @@ mod containers;
 mod kinds;
 mod random;
 mod roots;
+mod special;
 pub mod story;
 
 use std::collections::BTreeMap;

@@ -220,6 +220,15 @@ impl Story {
         &mut self.insert(self.find("user/message", 1) + 1, "user/message", message)["data"]
     }
 
+    /// A second writer adds its own third turn, with the prompt `Other`, under the same seqs.
+    pub fn add_rival(&mut self) {
+        let (mut other, shared) = (self.clone(), self.find("turn/end", 1) + 1);
+        other.rows.truncate(shared);
+        other.turn(3, "Other");
+        other.rows[shared..].iter_mut().for_each(|row| row["time"] = (START + 9999).into());
+        self.rows.extend(other.rows.split_off(shared));
+    }
+
     /// Makes a row replace the messages in these rows.
     pub fn replace(&mut self, index: usize, hidden: std::ops::RangeInclusive<usize>) {
         let shown = self.rows[hidden].iter().filter(|row| row["surfaceOp"] == "append");
