@@ -76,3 +76,19 @@ fn write(piece: &Workpiece<'_>, file: &File, encoding: Encoding) -> io::Result<(
     piece.lines.iter().try_for_each(|line| writer.rows(&[&line.text[..], b"\n"].concat()))?;
     writer.finish().map(drop)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn an_append_without_the_lock_is_noticed() {
+        let mut log = tempfile::NamedTempFile::new().unwrap();
+        let fingerprint = Fingerprint::of(log.path()).unwrap();
+        fingerprint.confirm(log.path()).unwrap();
+        log.write_all(b"a row").unwrap();
+        assert!(matches!(fingerprint.confirm(log.path()).unwrap_err().cause(), Error::Changed));
+    }
+}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{self, Fingerprint, spare_name};
-use super::plan::{Loaded, Plan};
+use super::plan::Loaded;
 use super::workpiece::Workpiece;
 use super::{Change, Options, Repair};
 use crate::Result;
@@ -21,7 +21,7 @@ pub(super) fn is_own_fault(fault: &Fault) -> bool {
 struct Job<'a> {
     layout: &'a Layout,
     options: &'a Options,
-    /// Every log of the session, with how it was before it was read.
+    /// Every log of the session, the keeper first, with how it was before it was read.
     logs: Vec<(&'a Log, Fingerprint)>,
     locks: Vec<SessionLock>,
     done: Repair,
@@ -106,13 +106,17 @@ impl Job<'_> {
         copies().try_for_each(|copy| self.set_aside(copy))?;
         let placed = plan.as_ref().and_then(|plan| self.place_of(&plan.log, encoding));
         let target = placed.or(log.proper.clone()).unwrap_or(log.path.clone());
-        match plan {
-            Some(Plan { log: piece, changes, .. }) => {
-                self.write(log, &piece, &target, encoding, reencodes, !changes.is_empty())?;
-                self.done.changes.extend(changes);
+        match &plan {
+            Some(plan) if reencodes => self.reencode(log, &plan.log, &target, encoding)?,
+            _ => {
+                // The move comes first: a log with its new `cwd` in its old place would disable the root.
+                self.relocate(log, &target)?;
+                if let Some(plan) = plan.as_ref().filter(|plan| !plan.changes.is_empty()) {
+                    self.replace(&plan.log, &target, encoding)?;
+                }
             }
-            None => self.relocate(log, &target)?,
         }
+        self.done.changes.extend(plan.into_iter().flat_map(|plan| plan.changes));
         self.done.path = target;
         Ok(())
     }
@@ -211,39 +215,30 @@ impl Job<'_> {
         if path == target { Ok(()) } else { self.rename(&path, target.to_owned()) }
     }
 
-    fn write(
+    /// Stores the log in another encoding, under the name that goes with it.
+    fn reencode(
         &mut self,
         log: &Log,
         piece: &Workpiece<'_>,
         target: &Path,
         encoding: Encoding,
-        reencodes: bool,
-        is_changed: bool,
     ) -> Result<()> {
-        let draft = |dir| {
-            (!self.options.dry_run)
-                .then(|| files::draft(piece, dir, encoding, &self.layout.attachments))
-                .transpose()
-        };
-        let fingerprint = &self.logs[0].1;
-        if reencodes {
-            let draft = draft(dir_of(target))?;
-            fingerprint.confirm(&log.path)?;
-            draft.map(|draft| draft.publish(target)).transpose()?;
-            self.done.created.push(target.to_owned());
-            return self.set_aside(log);
-        }
-        // The move comes first: a log with its new `cwd` in its old place would disable the root.
-        self.relocate(log, target)?;
-        if !is_changed {
-            return Ok(());
-        }
-        let backup = spare_name(target, "before-repair");
         if !self.options.dry_run {
             let draft = files::draft(piece, dir_of(target), encoding, &self.layout.attachments)?;
-            files::back_up(target, &backup)?;
-            self.logs[0].1.confirm(target)?;
-            draft.replace(target)?;
+            self.logs[0].1.confirm(&log.path)?;
+            draft.publish(target)?;
+        }
+        self.done.created.push(target.to_owned());
+        self.set_aside(log)
+    }
+
+    fn replace(&mut self, piece: &Workpiece<'_>, path: &Path, encoding: Encoding) -> Result<()> {
+        let backup = spare_name(path, "before-repair");
+        if !self.options.dry_run {
+            let draft = files::draft(piece, dir_of(path), encoding, &self.layout.attachments)?;
+            files::back_up(path, &backup)?;
+            self.logs[0].1.confirm(path)?;
+            draft.replace(path)?;
         }
         self.done.backup = Some(backup);
         Ok(())

@@ -15,8 +15,6 @@ mod code;
 pub(crate) mod container;
 pub(crate) mod defect;
 pub(crate) mod examine;
-pub(crate) mod examine_message;
-mod examine_record;
 pub(crate) mod header;
 mod judge;
 pub(crate) mod layout;

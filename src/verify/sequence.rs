@@ -225,10 +225,12 @@ impl Orderer<'_> {
         );
         let collision =
             "a second process closed the turn as interrupted while the first was still running it";
-        if old().all(is_recovery) && old().any(closes) && !starts_turn && first_placed.is_some() {
+        // Plugins add records of their own when a session is opened.
+        let is_of_resume = |row: &Row| is_recovery(row) || matches!(row.kind, Kind::Other);
+        if old().all(is_of_resume) && old().any(closes) && !starts_turn && first_placed.is_some() {
             self.report(index, Code::RecoveryCollision, collision.into());
             self.out.kept.truncate(shared);
-        } else if new.iter().all(is_recovery) && new.iter().any(closes) && !goes_on {
+        } else if new.iter().all(is_of_resume) && new.iter().any(closes) && !goes_on {
             self.report(index, Code::RecoveryCollision, collision.into());
             return self.taken.extend(index..index + new.len());
         } else if goes_on

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::defect::{Cure, Defect};
 use super::{Code, Effect};
@@ -45,7 +45,7 @@ impl Said {
             blocks: message
                 .get("content")
                 .items()
-                .map(|block| (block.digest(), outline(block)))
+                .map(|block| (block.digest(), outline(block).0))
                 .collect(),
             interrupted: data.get("interrupted").is_true(),
             usage: data.get("usage").digest(),
@@ -54,12 +54,13 @@ impl Said {
     }
 }
 
-/// Of a block, a delta or a packed run of deltas.
-fn outline(holder: Node<'_>) -> Outline {
+/// Of a block, a delta or a packed run of deltas; and for a run, how many strings it has.
+fn outline(holder: Node<'_>) -> (Outline, Option<u64>) {
     let (mut outline, mut id, mut name) = (Outline::default(), Node::default(), Node::default());
+    let mut members = None;
     holder.members(|key, value| match key {
         b"text" | b"arguments" | b"argumentsDelta" | b"texts" | b"args" => {
-            outline.length = units(value.bytes())
+            (outline.length, members) = measure(value.bytes())
         }
         b"id" => id = value,
         b"name" => name = value,
@@ -68,22 +69,31 @@ fn outline(holder: Node<'_>) -> Outline {
     });
     outline.is_call |= id.exists();
     outline.label = name.is_name().then(|| hash([id.digest(), name.digest()]) as u32);
-    outline
+    (outline, members)
 }
 
-/// The length of all the strings in JSON text, without unescaping them.
-fn units(mut text: &[u8]) -> u32 {
-    let (mut count, mut inside) = (0_u32, false);
-    while let Some((&byte, rest)) = text.split_first() {
-        text = rest;
+/// The length of all the strings in JSON text, without unescaping them; and if the text is a list
+/// of nothing else, their number.
+fn measure(text: &[u8]) -> (u32, Option<u64>) {
+    let (mut units, mut quotes, mut others, mut rest) = (0_u32, 0_u64, 0, text);
+    while let Some((&byte, after)) = rest.split_first() {
+        rest = after;
         if byte == b'\\' {
-            text = rest.get(if rest.starts_with(b"u") { 5 } else { 1 }..).unwrap_or_default();
+            rest = after.get(if after.starts_with(b"u") { 5 } else { 1 }..).unwrap_or_default();
         }
-        let is_quote = byte == b'"';
-        count += u32::from(inside & !is_quote & (byte & 0xC0 != 0x80)) + u32::from(byte >= 0xF0);
-        inside ^= is_quote;
+        let (is_quote, is_inside) = (byte == b'"', quotes % 2 == 1);
+        units += u32::from(is_inside & !is_quote & (byte & 0xC0 != 0x80)) + u32::from(byte >= 0xF0);
+        others += u32::from(!is_inside & (byte > b','));
+        quotes += u64::from(is_quote);
     }
-    count
+    // Outside the strings there are only the two brackets, commas and white space.
+    (units, (others == 2 && text.starts_with(b"[")).then_some(quotes / 2))
+}
+
+/// Reads a packed run of deltas, with the number of its members if they are all strings.
+pub(super) fn run(data: Node<'_>) -> (Piece, Option<u64>) {
+    let (outline, members) = outline(data);
+    (Piece::Delta { index: data.get("index").count().unwrap_or_default(), outline }, members)
 }
 
 /// Reads a chunk, or a packed run of them.
@@ -99,7 +109,7 @@ pub(super) fn piece(chunk: Node<'_>) -> Piece {
             cut_short: chunk.at(&["reason", "kind"]).is("max-tokens"),
             replay: chunk.get("replayState").digest(),
         },
-        _ => Piece::Delta { index, outline: outline(chunk) },
+        _ => Piece::Delta { index, outline: outline(chunk).0 },
     }
 }
 
@@ -127,6 +137,28 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
+    /// Of a stream that lies inside its reply.
+    pub(super) fn of(stream: Node<'_>) -> Self {
+        let mut assembly = Self::default();
+        let ends = stream
+            .items()
+            .map(|record| record.get("chunk"))
+            .filter(|chunk| chunk.get("block").exists());
+        let ended: HashSet<_> = ends.filter_map(|chunk| chunk.get("index").count()).collect();
+        for record in stream.items() {
+            assembly.push(match record.get("index").count() {
+                // Measuring a run is the slow part, and of no use once its block has ended.
+                Some(index) if ended.contains(&index) => {
+                    Piece::Delta { index, outline: Outline::default() }
+                }
+                _ => {
+                    piece(if record.get("type").is("chunk") { record.get("chunk") } else { record })
+                }
+            });
+        }
+        assembly
+    }
+
     pub(super) fn push(&mut self, piece: Piece) {
         match piece {
             Piece::Delta { index, outline } => {
@@ -188,7 +220,8 @@ impl Assembly {
 mod tests {
     #[test]
     fn lengths_add_up_however_the_text_is_split_and_spelt() {
-        assert_eq!(super::units(r#""a\"项😀""#.as_bytes()), 5);
-        assert_eq!(super::units(br#"["a\"", "\u9879\ud83d", "\ude00"]"#), 5);
+        assert_eq!(super::measure(r#""a\"项😀""#.as_bytes()), (5, None));
+        assert_eq!(super::measure(br#"["a\"", "\u9879\ud83d", "\ude00"]"#), (5, Some(3)));
+        assert_eq!(super::measure(br#"["a", 1]"#), (1, None));
     }
 }

@@ -7,7 +7,7 @@ use super::content::list;
 use super::{APPEND, stream};
 use crate::json::{Node, edit, hash};
 use crate::repair::workpiece::Workpiece;
-use crate::verify::examine_message::result_id_paths;
+use crate::verify::examine::message::result_id_paths;
 use crate::verify::words::NOT_STARTED;
 
 const BOUNDARIES: [&str; 4] = ["step/start", "step/end", "turn/start", "turn/end"];

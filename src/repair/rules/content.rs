@@ -5,7 +5,7 @@ use serde_json::json;
 use super::stream;
 use crate::json::{Node, edit, hash, lone_surrogates};
 use crate::repair::workpiece::Workpiece;
-use crate::verify::examine_message::{content_path, message_path};
+use crate::verify::examine::message::{content_path, message_path};
 use crate::verify::words::plugin_source;
 
 /// How far back a message's copy in the inbox is looked for.

@@ -29,19 +29,12 @@ pub(super) const ENVELOPE: Shape = exact! {
 
 /// The members of a packed row, which stands for several chunks.
 pub(crate) fn packed(kind: &str) -> Option<Shape> {
-    const TEXTS: Shape = Where(
-        &exact! { "turn": COUNT, "step": COUNT, "index": COUNT, "dt": List(&INTEGER), "texts": List(&Text) },
-        |data| data.get("dt").items().count() + 1 == data.get("texts").items().count(),
-        "a run with a gap between each two texts",
-    );
-    const ARGUMENTS: Shape = Where(
-        &exact! {
-            "turn": COUNT, "step": COUNT, "index": COUNT, "id": Name, "dt": List(&INTEGER), "args": List(&Text);
-            "name": Text
-        },
-        |data| data.get("dt").items().count() + 1 == data.get("args").items().count(),
-        "a run with a gap between each two texts",
-    );
+    // The two lists are most of an old log, and are checked as they are measured.
+    const TEXTS: Shape =
+        exact! { "turn": COUNT, "step": COUNT, "index": COUNT, "dt": Any, "texts": Any };
+    const ARGUMENTS: Shape = exact! {
+        "turn": COUNT, "step": COUNT, "index": COUNT, "id": Name, "dt": Any, "args": Any; "name": Text
+    };
     const OF_TEXTS: Shape = exact! { "type": Any, "time0": TIME, "data": TEXTS; "seq0": Any };
     const OF_ARGUMENTS: Shape =
         exact! { "type": Any, "time0": TIME, "data": ARGUMENTS; "seq0": Any };

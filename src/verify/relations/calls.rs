@@ -9,7 +9,7 @@ use super::Walk;
 use crate::json::hash;
 use crate::verify::Code;
 use crate::verify::defect::{Cure, Defect, quote};
-use crate::verify::examine_message::result_id_paths;
+use crate::verify::examine::message::result_id_paths;
 use crate::verify::row::{Call, Dispatch, Message, Outcome, Row};
 
 struct Pending<'a> {

@@ -75,6 +75,7 @@ fn recovery(story: &Story) -> Vec<Value> {
     other.push("step/end", json!({"turn": 2, "step": 1}));
     other.push("turn/end", json!({"turn": 2, "reason": {"kind": "interrupted"}}));
     other.push("session/end-seed", json!({}));
+    other.push("plan/mode", json!({"active": false}));
     other.rows.split_off(start)
 }
 

@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::defect::{Cure, Defect};
-use super::examine::Exam;
-use super::numbering::Spans;
-use super::row::{Call, Detail, Message, Outcome, Owner, Role};
-use super::stream::{Assembly, Said, piece};
-use super::{Code, Effect, words};
+use super::Exam;
 use crate::json::{Node, hash, lone_surrogates};
+use crate::verify::defect::{Cure, Defect};
+use crate::verify::numbering::Spans;
+use crate::verify::row::{Call, Detail, Message, Outcome, Owner, Role};
+use crate::verify::stream::{Assembly, Said};
+use crate::verify::{Code, Effect, words};
 
 /// Where in a row of this type the message is.
 pub(crate) fn message_path(kind: &str) -> &'static [&'static str] {
@@ -140,15 +140,7 @@ impl Exam<'_> {
         if self.version() <= 1 {
             return Detail::Reply { calls, said: Some(said) };
         }
-        let mut assembly = Assembly::default();
-        for record in self.data.get("stream").items() {
-            assembly.push(piece(if record.get("type").is("chunk") {
-                record.get("chunk")
-            } else {
-                record
-            }));
-        }
-        self.defects.extend(assembly.compare(&said, 0..0));
+        self.defects.extend(Assembly::of(self.data.get("stream")).compare(&said, 0..0));
         Detail::Reply { calls, said: None }
     }
 

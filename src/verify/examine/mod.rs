@@ -1,5 +1,8 @@
 //! The checks that need only one row, and so can run on any thread.
 
+pub(crate) mod message;
+mod record;
+
 use serde_json::json;
 
 use super::defect::{Cure, Defect, quote};
@@ -7,7 +10,7 @@ use super::header::Header;
 use super::numbering::{Spans, read_spans};
 use super::payloads::{ENVELOPE, packed, payload};
 use super::row::{Kind, Row};
-use super::shape::{Problem, Shape, count};
+use super::shape::{Problem, Shape, count, integer};
 use super::{Code, legacy, stream};
 use crate::json::{Json, Node, Tree, hash};
 
@@ -16,14 +19,14 @@ pub(crate) const SURFACE: [&str; 5] =
     ["assistant/message", "tool/result", "user/message", "system/message", "developer/message"];
 
 /// One row under examination.
-pub(super) struct Exam<'a> {
-    pub(super) header: &'a Header,
-    pub(super) row: Node<'a>,
-    pub(super) kind: &'a str,
-    pub(super) data: Node<'a>,
-    pub(super) seq: Option<u64>,
-    pub(super) defects: Vec<Defect>,
-    pub(super) unreadable: bool,
+struct Exam<'a> {
+    header: &'a Header,
+    row: Node<'a>,
+    kind: &'a str,
+    data: Node<'a>,
+    seq: Option<u64>,
+    defects: Vec<Defect>,
+    unreadable: bool,
 }
 
 /// `text` must be a JSON object.
@@ -56,16 +59,16 @@ pub(crate) fn examine<'a>(text: Json<'a>, header: &Header, tree: &mut Tree<'a>) 
 }
 
 impl Exam<'_> {
-    pub(super) fn version(&self) -> u64 {
+    fn version(&self) -> u64 {
         self.header.version
     }
 
     /// Reports that the row, named by its type, `predicate`.
-    pub(super) fn defect(&self, code: Code, predicate: &str, cure: Cure) -> Defect {
+    fn defect(&self, code: Code, predicate: &str, cure: Cure) -> Defect {
         Defect::new(code, format!("{} {predicate}", self.subject()), cure)
     }
 
-    pub(super) fn refuse(&mut self, code: Code, predicate: &str, cure: Cure) {
+    fn refuse(&mut self, code: Code, predicate: &str, cure: Cure) {
         self.defects.push(self.defect(code, predicate, cure));
     }
 
@@ -91,17 +94,19 @@ impl Exam<'_> {
     }
 
     fn packed(&mut self, shape: Shape) -> (u64, Kind) {
-        self.unreadable = !self.demand(shape, None, Code::BadPayload);
-        let members = match self.unreadable {
-            true => self
-                .data
-                .get(if self.kind == "tool-call-chunks" { "args" } else { "texts" })
-                .items()
-                .count()
-                .max(1),
-            false => self.data.get("dt").items().count() + 1,
-        };
-        (members as u64, Kind::Chunk(stream::piece(self.data)))
+        let (piece, members) = stream::run(self.data);
+        let gaps = count_integers(self.data.get("dt"));
+        if self.demand(shape, None, Code::BadPayload)
+            && (members.is_none() || members != gaps.map(|gaps| gaps + 1))
+        {
+            self.refuse(
+                Code::BadPayload,
+                "is not a run of texts with a gap between each two",
+                Cure::Remove,
+            );
+        }
+        self.unreadable = !self.defects.is_empty();
+        (members.or(gaps.map(|gaps| gaps + 1)).unwrap_or_default().max(1), Kind::Chunk(piece))
     }
 
     fn event(&mut self) -> Kind {
@@ -130,7 +135,7 @@ impl Exam<'_> {
     }
 
     /// V3 takes a fault of this kind for a bad row; the others refuse the log outright.
-    pub(super) fn envelope_fault(&mut self, predicate: &str, cure: Cure) {
+    fn envelope_fault(&mut self, predicate: &str, cure: Cure) {
         self.unreadable |= self.version() == 3;
         self.refuse(Code::BadEnvelope, predicate, cure);
     }
@@ -207,6 +212,15 @@ impl Exam<'_> {
         }
         ends
     }
+}
+
+/// The length of a list, if it holds only integers.
+fn count_integers(list: Node<'_>) -> Option<u64> {
+    let inner = list.bytes().strip_prefix(b"[")?.strip_suffix(b"]")?;
+    if !inner.is_empty() && inner.iter().all(|&byte| byte.is_ascii_digit() || byte == b',') {
+        return Some(inner.iter().filter(|&&byte| byte == b',').count() as u64 + 1);
+    }
+    list.items().try_fold(0, |count, item| integer(item).map(|_| count + 1))
 }
 
 pub(crate) fn replace_keys(version: u64) -> [&'static str; 2] {

@@ -2,15 +2,17 @@
 
 use serde_json::json;
 
-use super::defect::Cure;
-use super::examine::Exam;
-use super::examine_message::{call, owner};
-use super::numbering::read_spans;
-use super::row::{Compaction, Dispatch, Ending, Kind, Request, Retry, Splice, Stage, Title};
-use super::shape::count;
-use super::stream::piece;
-use super::{Code, Effect};
+use super::Exam;
+use super::message::{call, owner};
 use crate::json::{Node, hash};
+use crate::verify::defect::Cure;
+use crate::verify::numbering::read_spans;
+use crate::verify::row::{
+    Compaction, Dispatch, Ending, Kind, Request, Retry, Splice, Stage, Title,
+};
+use crate::verify::shape::count;
+use crate::verify::stream::piece;
+use crate::verify::{Code, Effect};
 
 fn counts(list: Node<'_>) -> Vec<u64> {
     list.items().filter_map(count).collect()
