@@ -51,6 +51,8 @@ pub enum FindingCode {
     NoForkPoint,
     /// Another file also claims to be this session.
     OtherCopy,
+    /// The log is not where its header says that it belongs.
+    Misplaced,
 }
 
 impl FindingCode {
@@ -64,6 +66,7 @@ impl FindingCode {
                 | Self::UnknownEvent
                 | Self::BrokenTurn
                 | Self::OtherCopy
+                | Self::Misplaced
         )
     }
 

@@ -2,14 +2,31 @@
 
 use std::ops::Range;
 
-use super::Node;
+use super::{Json, Node};
+
+impl Json<'_> {
+    /// This value with the JSON text `value` at `path`. Whatever on the way is missing, or is no
+    /// object, becomes one.
+    pub(crate) fn with(self, path: &[&str], value: &[u8]) -> Vec<u8> {
+        let mut text = self.0.to_vec();
+        for parent in (0..path.len()).map(|depth| &path[..depth]) {
+            if !Node::new(&text).at(parent).is_object() {
+                set(&mut text, parent, b"{}");
+            }
+        }
+        set(&mut text, path, value);
+        text
+    }
+}
 
 /// Puts `value` at `path`, adding the last key if it is missing.
 /// Nothing changes if the path does not lead into an object or to an element.
 pub(crate) fn set(text: &mut Vec<u8>, path: &[impl AsRef<str>], value: &[u8]) {
     let root = Node::new(text);
     let (old, parent) = (root.at(path), root.at(&path[..path.len().saturating_sub(1)]));
-    if old.exists() {
+    if path.is_empty() {
+        *text = value.to_vec();
+    } else if old.exists() {
         text.splice(span(text, old), value.iter().copied());
     } else if let Some(key) = path.last().filter(|_| parent.is_object()) {
         let is_empty = parent.bytes()[1..].trim_ascii_start() == b"}";

@@ -10,7 +10,6 @@ mod serialize;
 mod surrogates;
 mod text;
 mod tree;
-mod with;
 
 use std::borrow::Cow;
 

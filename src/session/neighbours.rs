@@ -41,12 +41,23 @@ pub(super) fn findings(path: &Path, header: &Header) -> Vec<Finding> {
             messages.push(format!("an older harness went on with the session in {other}; those turns are not in {name}"));
         }
     }
-    let namesakes =
-        Store::around(&dir.path).and_then(|store| store.sessions_with_id(&header.id).ok());
+    let store = Store::around(&dir.path);
+    let namesakes = store.as_ref().and_then(|store| store.sessions_with_id(&header.id).ok());
     for other in namesakes.into_iter().flatten().filter(|other| other.path != dir.path) {
         messages.push(format!("{} has the same id, and was not read", other.path.display()));
     }
-    messages.into_iter().map(|message| FindingCode::OtherCopy.saying(message)).collect()
+    let proper = store
+        .zip(header.cwd.as_deref())
+        .map(|(store, cwd)| store.session_path(Some(cwd), &header.id));
+    let misplaced = proper.filter(|proper| *proper != dir.path && !proper.exists()).map(|proper| {
+        FindingCode::Misplaced
+            .saying(format!("by its header the log belongs in {}", proper.display()))
+    });
+    messages
+        .into_iter()
+        .map(|message| FindingCode::OtherCopy.saying(message))
+        .chain(misplaced)
+        .collect()
 }
 
 /// Whether an older generation has later activity. Only one that was written later can.

@@ -85,6 +85,10 @@ fn inspect_points_to_verify_and_repair_only_when_they_would_help() {
     let (home, log) = (tempdir().unwrap(), Log::new("s").exchange("one", "1"));
     log.clone().row("user/message", retired, r#","surfaceOp":"append""#).save(home.path());
     assert_eq!(advice(home.path(), "s", vec![]), [true; 2]);
+    let mut moved = log.clone();
+    moved.rows[0] = moved.rows[0].replace("\"/p\"", "\"/elsewhere\"");
+    moved.save(home.path());
+    assert_eq!(advice(home.path(), "s", vec![]), [true; 2]);
     assert_eq!(advice(home.path(), "-", [log.raw(), b"garbage\n".to_vec()].concat()), [true; 2]);
 }
 

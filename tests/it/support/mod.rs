@@ -78,11 +78,8 @@ pub fn corpus() -> Option<PathBuf> {
     if corpus.is_none() {
         // Written directly, since the test runner hides what a passing test prints.
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        writeln!(
-            std::io::stderr(),
-            "SKIPPED for outside logs, as DSH_LOG_CORPUS is not set: {test}"
-        )
-        .unwrap();
+        let notice = format!("SKIPPED for outside logs, as DSH_LOG_CORPUS is not set: {test}\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     corpus
 }
