@@ -21,6 +21,9 @@ const MOST_DEFECTS: usize = 10_000;
 /// Each damaged row costs memory, and a small file can expand to billions of them.
 const MOST_DAMAGED: usize = 250_000;
 
+/// A flag in a frame's header that zstd ignores and the harness does not.
+const UNUSED_BIT: u8 = 0x10;
+
 /// A log as it is stored.
 pub(crate) struct Stored {
     pub(crate) header: Header,
@@ -43,6 +46,8 @@ struct Examined {
     rows: Vec<Row>,
     defects: Vec<Defect>,
     bad_lines: usize,
+    /// The first row and the offset of each frame with [`UNUSED_BIT`] set.
+    flagged: Vec<(usize, u64)>,
     text: Vec<u8>,
     suspect: bool,
 }
@@ -133,6 +138,13 @@ pub(crate) fn read(
                 log.defects.push(Defect { code: Code::BadLine, effect, ..defect });
             }
         }
+        for (row, byte) in
+            examined.flagged.into_iter().take(MOST_DEFECTS.saturating_sub(log.defects.len()))
+        {
+            let defect =
+                Defect::new(Code::BadFrame, "a frame has a reserved bit set", Cure::Rewrite);
+            log.defects.push(Defect { byte: Some(byte), ..defect.at(first + row) });
+        }
         log.rows.append(&mut examined.rows);
         if let Some(copy) = &mut copy {
             copy.write_all(&examined.text)?;
@@ -147,6 +159,13 @@ fn examine_chunk(chunk: Chunk<'_>, header: &Header, is_raw: bool, copies: bool) 
     let mut tree = Tree::default();
     for frame in chunk.frames() {
         let mut byte = frame.offset;
+        if frame
+            .stored()
+            .and_then(|stored| stored.get(4))
+            .is_some_and(|flags| flags & UNUSED_BIT != 0)
+        {
+            examined.flagged.push((examined.rows.len(), byte));
+        }
         for stored in frame.rows() {
             examined.take(stored.line, byte, header, &mut tree, copies);
             if examined.bad_lines > MOST_DAMAGED {

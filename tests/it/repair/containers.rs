@@ -12,10 +12,11 @@ type Damage = fn(&mut Vec<Vec<u8>>);
 
 #[test]
 fn the_same_rows_come_back_from_a_damaged_container() {
-    let of_frames: [(Code, Damage); 7] = [
+    let of_frames: [(Code, Damage); 8] = [
         (Code::HeaderFrame, |frames| {
             *frames = vec![frame(&zstd::decode_all(&frames.concat()[..]).unwrap())]
         }),
+        (Code::BadFrame, |frames| frames[9][4] |= 0x10),
         (Code::BadChecksum, |frames| *frames[9].last_mut().unwrap() ^= 1),
         (Code::StrayBytes, |frames| frames.push(vec![0; 4096])),
         (Code::StrayBytes, |frames| frames.insert(5, b"stray bytes".to_vec())),
