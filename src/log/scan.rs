@@ -12,7 +12,7 @@ use crate::Result;
 /// The most jobs in flight, which bounds memory however many cores there are.
 const MOST_JOBS: usize = 16;
 /// Handing a job over is worth it from this many bytes on.
-const LEAST_SHARED: usize = 32 << 10;
+const LEAST_SHARED: usize = 12 << 10;
 /// A job with this many bytes holds a huge row, and nothing is read beside it.
 const LEAST_ALONE: usize = 8 << 20;
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::name::{Name, is_among};
+use super::name::Name;
 use super::{MARK, Redactor, assignment, hash, spliced};
 use crate::json::{Cursor, Json};
 
@@ -40,7 +40,11 @@ impl Redactor {
     }
 
     fn redacted_member(&mut self, name: &str, value: &str, level: u8) -> Option<String> {
-        if is_among(name, "cookie set-cookie authorization proxy-authorization")
+        if name.is_empty() {
+            return self.redacted(value, level);
+        }
+        let headers = ["cookie", "set-cookie", "authorization", "proxy-authorization"];
+        if headers.iter().any(|header| header.eq_ignore_ascii_case(name))
             && value.contains([' ', '='])
         {
             let header = self.redacted(&format!("{name}: {value}"), level)?;

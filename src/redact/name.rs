@@ -30,7 +30,9 @@ const PUBLIC: &str = "cache cancellation continuation foreign gpg hash idempoten
     page partition primary pub public publishable range row site sort";
 
 pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    list.as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 impl<'a> Name<'a> {
