@@ -45,6 +45,8 @@ pub mod card;
 mod catalog;
 mod convert;
 mod cost;
+// Shared with the command, and no part of the API.
+#[doc(hidden)]
 pub mod display;
 mod error;
 mod event;
@@ -61,6 +63,7 @@ pub mod search;
 mod session;
 mod steps;
 mod store;
+#[doc(hidden)]
 pub mod transcript;
 pub mod verify;
 
@@ -80,6 +83,7 @@ pub use session::{
 };
 pub use steps::{Step, StepCall};
 pub use store::{Attachments, Encoding, Store};
+pub use transcript::Turns;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]

@@ -145,6 +145,7 @@ fn listed(call: &Call) -> Option<Cow<'_, str>> {
 
 /// The `read` tool wraps a file in tags that only repeat the title.
 fn file_content(text: &str) -> Option<&str> {
-    let (_, content) = text.strip_prefix("<path>")?.split_once("</type>\n<content>\n")?;
-    content.strip_suffix("</content>")
+    let mut lines = text.strip_prefix("<path>")?.splitn(4, '\n').skip(1);
+    let is_wrapped = lines.next()?.ends_with("</type>") && lines.next()? == "<content>";
+    lines.next().filter(|_| is_wrapped)?.strip_suffix("</content>")
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 /// The only text with which a result may settle a call that was interrupted before it started.
+/// The words are the harness's, and part of its format.
 pub(crate) const NOT_STARTED: &str = "The tool call was interrupted before the Harness recorded it as started. Retry it if it is still needed.";
 
 pub(crate) const SYSTEM_PROMPT_PLUGIN: &str = "@deepseek-ai/dsh-system-prompt";
