@@ -12,7 +12,7 @@ use crate::log::{DamageKind, LogWriter, Scan, Scanned, Source};
 use crate::store::{Draft, Encoding, LogName, Store, open_regular, platform};
 use crate::verify::layout::{Layout, Log};
 use crate::verify::{Code, Effect, container};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, Session};
 
 /// What [`Store::convert`] wrote.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -136,6 +136,12 @@ fn refuse_bad_tail(log: &Log) -> Result<()> {
 
 /// Whether the log ends with a whole row.
 fn copy_log(path: &Path, draft: &Draft, encoding: Encoding, progress: &Progress) -> Result<bool> {
+    if let Err(error) = Session::open(path)
+        && matches!(error.cause(), Error::NotALog(_))
+        && path.metadata().at(path)?.len() > 0
+    {
+        return Err(error);
+    }
     let mut source = Source::new(open_regular(path)?).at(path)?;
     source.track(progress);
     let is_raw = source.encoding() == Encoding::Raw;

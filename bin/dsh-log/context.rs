@@ -27,17 +27,8 @@ pub struct Context {
 
 impl Context {
     pub fn new(root: Option<PathBuf>, prices: Option<PathBuf>) -> Self {
+        root.iter().for_each(|root| ui::name_root(root));
         Self { root, prices, progress: Progress::default() }
-    }
-
-    /// How to start this command on the same root, for a line that the user may paste.
-    pub fn invocation(&self) -> String {
-        match &self.root {
-            Some(root) => {
-                format!("dsh-log --root {}", ui::text::shell_word(&root.to_string_lossy()))
-            }
-            None => "dsh-log".to_owned(),
-        }
     }
 
     pub fn prices(&self) -> dsh_log::Result<Prices> {

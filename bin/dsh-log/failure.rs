@@ -22,8 +22,8 @@ impl Failure {
         Self { message: message.into(), hint: None, closed_pipe: false }
     }
 
-    pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+    pub fn with_hint(self, hint: &str) -> Self {
+        Self { hint: Some(ui::on_this_root(hint)), ..self }
     }
 
     pub fn report(self) -> ExitCode {
@@ -60,7 +60,7 @@ fn hint(error: &Error) -> Option<&'static str> {
             "name the harness's `sessions` directory with --root, or its home with DSH_HOME"
         }
         Error::NoSession { .. } | Error::NoConversation(_) => {
-            "`dsh-log ls --all` lists the sessions, and --root names another root"
+            "`dsh-log ls --all` lists the sessions of this root"
         }
         Error::Ambiguous { .. } => "give more of the id, or the log's path",
         Error::NoTurn { .. } | Error::NoForkPoint { .. } => {

@@ -25,7 +25,7 @@ pub(super) struct Sequencer {
     /// How many events have passed. One wild seq moves `expected`, but not this.
     count: u64,
     latest_time: i64,
-    lacked_time: bool,
+    has_assumed: bool,
     seen: Vec<Seen>,
     /// The first seq and the number of the repeated rows that are being dropped.
     repeats: Option<(u64, u64)>,
@@ -36,27 +36,27 @@ pub(super) struct Sequencer {
 
 impl Sequencer {
     pub(super) fn push(&mut self, mut event: Event, out: &mut VecDeque<Step>) {
+        let has_seq = event.seq.is_some();
         let seq = *event.seq.get_or_insert(self.expected);
         if seq < self.expected && self.is_repeat(seq, &event) {
             self.repeats.get_or_insert((seq, 0)).1 += 1;
             return;
         }
         self.report_repeats(out);
+        if (!has_seq || event.time == NO_TIME) && !std::mem::replace(&mut self.has_assumed, true) {
+            let message = format!(
+                "from event {seq} on, where a row has no usable seq or time, it follows the row before"
+            );
+            out.push_back(Step::Finding(FindingCode::BadRow.saying(message)));
+        }
         if event.time == NO_TIME {
             event.time = self.latest_time;
-            if !std::mem::replace(&mut self.lacked_time, true) {
-                let message = format!(
-                    "from seq {seq} on, events whose time is not whole epoch milliseconds take the latest one before"
-                );
-                out.push_back(Step::Finding(FindingCode::BadRow.saying(message)));
-            }
         }
         let end = seq + u64::from(event.span);
         if seq > self.expected {
             let message = format!(
-                "events {} to {} are missing; both sides of the gap were read",
-                self.expected,
-                seq - 1
+                "the seq jumps from {} to {seq}, so rows are missing; both sides of the gap were read",
+                self.expected
             );
             self.release(out);
             out.push_back(Step::Finding(FindingCode::Gap.saying(message)));

@@ -189,6 +189,12 @@ impl Walker {
         }
         (self.turn, self.step, self.in_turn) = (turn.unwrap_or(self.turn + 1), 0, true);
         self.emit(Item::TurnStarted);
+        if turn.is_none() {
+            self.report(
+                FindingCode::BrokenTurn,
+                format!("a turn has no usable number, and is taken as turn {}", self.turn),
+            );
+        }
     }
 
     fn end_turn(&mut self, end: TurnEnd) {

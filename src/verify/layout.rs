@@ -310,7 +310,7 @@ impl Layout {
                 format!("{path} is not in the encoding of the root's other logs"),
             ),
             Some(proper) => {
-                (Code::Misplaced, format!("{path} has the header of {}", proper.display()))
+                (Code::Misplaced, format!("by its header, {path} belongs at {}", proper.display()))
             }
             None => return None,
         };

@@ -126,7 +126,10 @@ impl Orderer<'_> {
                 self.report(
                     index,
                     Code::MissingRows,
-                    format!("the events from seq {expected} to {} are gone", seq - 1),
+                    match seq - 1 {
+                        last if last == expected => format!("event {last} is gone"),
+                        last => format!("the events from seq {expected} to {last} are gone"),
+                    },
                 );
                 self.keep(index, seq);
             }

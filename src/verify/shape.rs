@@ -103,10 +103,10 @@ impl Shape {
     fn describe(self) -> String {
         match self {
             Self::Text => "a string".into(),
-            Self::Name => "a string that is not empty".into(),
+            Self::Name => "a non-empty string".into(),
             Self::Bool => "true or false".into(),
             Self::Integer(i64::MIN, _) => "a whole number".into(),
-            Self::Integer(least, i64::MAX) => format!("a whole number from {least} up"),
+            Self::Integer(least, i64::MAX) => format!("a whole number from {least} up to 2^53 - 1"),
             Self::Integer(least, most) => format!("a whole number from {least} to {most}"),
             Self::Number(_) => "a number in range".into(),
             Self::Word(words) => words.join(" or "),

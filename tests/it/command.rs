@@ -59,6 +59,18 @@ fn tables_fit_the_terminal() {
 }
 
 #[test]
+fn ls_narrows_by_time() {
+    let listed = json_lines(&screen(
+        80,
+        &["ls", "--json", "--since", "2026-11-04", "--until", "2026-12-09"],
+    ));
+    assert_eq!(
+        listed.iter().map(|line| &line["title"]).collect::<Vec<_>>(),
+        ["Add a stock column", "排查订单接口变慢"]
+    );
+}
+
+#[test]
 fn a_long_session_is_shortened() {
     let home = tempdir().unwrap();
     (0..40)

@@ -45,6 +45,17 @@ fn raw_to_zstd_to_raw_is_byte_exact_with_attachments_and_old_generations() {
 }
 
 #[test]
+fn a_file_that_is_no_log_is_not_passed_off_as_one() {
+    let (home, copy) = (copy_of(&testdata()), TempDir::new().unwrap());
+    write(Story::new(4, "noise").path(home.path(), false), b"\x01 no log\n\x02 at all");
+    assert!(
+        error(dsh_log(home.path()).args(["convert", "--to", "raw"]).arg(copy.path()))
+            .contains("not a session log")
+    );
+    assert!(!copy.path().join("sessions").exists());
+}
+
+#[test]
 fn repacking_is_smaller() {
     let copy = TempDir::new().unwrap();
     let done = Store::open(testdata()).unwrap().convert(Encoding::Zstd, copy.path()).unwrap();

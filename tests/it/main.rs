@@ -8,6 +8,7 @@ mod corpus;
 mod export;
 mod fork;
 mod listing;
+mod manual;
 mod properties;
 mod reading;
 mod redact;

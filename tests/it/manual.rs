@@ -11,13 +11,23 @@ fn project_file(name: &str) -> std::path::PathBuf {
 
 fn help(args: &[&str]) -> String {
     let help = stdout(dsh_log(testdata()).args(args).arg("-h").env("COLUMNS", "100"));
-    help.replace("dsh-log.exe", "dsh-log").lines().map(|line| line.trim_end().to_owned() + "\n").collect()
+    help.replace("dsh-log.exe", "dsh-log")
+        .lines()
+        .map(|line| line.trim_end().to_owned() + "\n")
+        .collect()
 }
 
 fn commands() -> Vec<String> {
     let help = help(&[]);
-    let list = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    list.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !["", "help"].contains(name)).map(Into::into).collect()
+    let list = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    list.filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .map(Into::into)
+        .collect()
 }
 
 #[test]
@@ -25,7 +35,11 @@ fn the_command_reference_is_current() {
     const MARK: &str = "<!-- Generated from here on: UPDATE_DOCS=1 cargo test manual -->\n";
     let path = project_file("docs/commands.md");
     let stored = fs::read_to_string(&path).unwrap();
-    let mut page = format!("{}{MARK}\n## dsh-log\n\n```text\n{}```\n", stored.split(MARK).next().unwrap(), help(&[]));
+    let mut page = format!(
+        "{}{MARK}\n## dsh-log\n\n```text\n{}```\n",
+        stored.split(MARK).next().unwrap(),
+        help(&[])
+    );
     for command in commands() {
         let help = help(&[&command]);
         assert!(help.contains("Examples:"), "{command} has no examples");
@@ -41,17 +55,25 @@ fn the_command_reference_is_current() {
 fn the_readme_shows_real_output() {
     let shown = stdout(dsh_log(testdata()).args(["inspect", "7f3a"]).env("COLUMNS", "88"));
     let top: String = shown.split_inclusive("\n\n").take(2).collect();
-    assert!(fs::read_to_string(project_file("README.md")).unwrap().contains(top.trim_end()), "README.md should show:\n{top}");
+    assert!(
+        fs::read_to_string(project_file("README.md")).unwrap().contains(top.trim_end()),
+        "README.md should show:\n{top}"
+    );
 }
 
 #[test]
 fn completions_and_man_pages_cover_every_command() {
     let dir = tempfile::tempdir().unwrap();
     stdout(dsh_log(testdata()).arg("man").arg(dir.path()));
-    let scripts = ["bash", "zsh", "fish", "powershell"].map(|shell| stdout(dsh_log(testdata()).args(["completions", shell])));
+    let scripts = ["bash", "zsh", "fish", "powershell"]
+        .map(|shell| stdout(dsh_log(testdata()).args(["completions", shell])));
     assert!(commands().len() > 10);
     for command in commands() {
-        assert!(fs::read_to_string(dir.path().join(format!("dsh-log-{command}.1"))).unwrap().contains(".SH SYNOPSIS"));
+        assert!(
+            fs::read_to_string(dir.path().join(format!("dsh-log-{command}.1")))
+                .unwrap()
+                .contains(".SH SYNOPSIS")
+        );
         assert!(scripts.iter().all(|script| script.contains(&command)), "{command}");
     }
 }

@@ -124,6 +124,26 @@ fn an_event_without_a_time_takes_the_last_and_says_so() {
 }
 
 #[test]
+fn a_number_past_what_javascript_counts_is_replaced_and_reported() {
+    for (number, code) in
+        [("\"seq\":0", FindingCode::BadRow), ("\"turn\":1", FindingCode::BrokenTurn)]
+    {
+        let mut log = three_turns();
+        log.rows[1] = log.rows[1]
+            .replace(number, &format!("{}9007199254740992", &number[..number.len() - 1]));
+        assert_eq!((codes(&log.report()), log.report().turns[0].turn), (vec![code], 1));
+    }
+}
+
+#[test]
+fn a_flood_of_blocks_is_cut_and_says_so() {
+    let content = format!(r#"{{"message":{{"content":[{}{{}}]}}}}"#, "{},".repeat(100_000));
+    let log =
+        Log::new("s").prompt("go").row("assistant/message", content, r#","surfaceOp":"append""#);
+    assert!(texts(&log.raw())[1].contains("first 100,000 blocks"));
+}
+
+#[test]
 fn rows_written_twice_count_once_however_far_back() {
     let mut log = three_turns();
     for _ in 0..70_000 {

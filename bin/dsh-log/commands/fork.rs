@@ -1,8 +1,8 @@
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use dsh_log::{Fork, ForkOptions};
+use dsh_log::{Fork, ForkOptions, Store};
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -58,19 +58,20 @@ pub fn run(args: Args, context: &Context) -> Outcome {
         false => writeln!(out, "{}", fork.id)?,
     }
     out.flush()?;
-    explain(&fork, args.native);
+    let is_usual = Store::from_env().is_ok_and(|usual| usual.root() == store.root());
+    let home = store.root().parent().filter(|_| !is_usual && store.root().ends_with("sessions"));
+    explain(&fork, args.native, home);
     Ok(ExitCode::SUCCESS)
 }
 
-fn explain(fork: &Fork, native: bool) {
+/// `home` is the harness home of the fork, if the harness would look elsewhere.
+fn explain(fork: &Fork, native: bool, home: Option<&Path>) {
+    let verify = ui::command(format_args!("verify {}", fork.id));
     for fault in &fork.findings {
-        ui::warning(format!("{}; `dsh-log verify {}` says more", fault.message, fork.id));
+        ui::warning(format!("{}; `{verify}` says more", fault.message));
     }
     if !fork.is_verified {
-        ui::note(format!(
-            "a log this large is not checked in full; `dsh-log verify {}` does that",
-            fork.id
-        ));
+        ui::note(format!("a log this large is not checked in full; `{verify}` does that"));
     }
     if let Some(turn) = fork.left_out {
         ui::warning(format!("turn {turn} is running or was cut off, and was left out"));
@@ -89,8 +90,12 @@ fn explain(fork: &Fork, native: bool) {
     }
     let cd = fork.cwd.as_deref().map(|cwd| format!("cd {} && ", text::shell_word(cwd)));
     ui::hint(format!(
-        "continue it from your editor's session list, in the web UI, or from harness 0.2 on with\n  {}dsh --profile headless --session-id {} 'PROMPT'",
+        "continue it from your editor's session list, in the web UI, or from harness 0.2 on with\n  {}{}dsh --profile headless --session-id {} 'PROMPT'",
         cd.unwrap_or_default(),
+        home.map_or_else(String::new, |home| format!(
+            "DSH_HOME={} ",
+            text::shell_word(&home.to_string_lossy())
+        )),
         fork.id
     ));
 }

@@ -1,12 +1,12 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use dsh_log::{Kind, Summary};
 
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::scope::Scope;
 use crate::ui::table::{Cell, Column, Table};
 use crate::ui::{self, DataOut, Tone, text, units};
 
@@ -15,11 +15,11 @@ use crate::ui::{self, DataOut, Tone, text, units};
 #[command(after_help = "\
 Examples:
   dsh-log ls --cwd .             this project's conversations
+  dsh-log ls --since 2w
   dsh-log ls --all --json | jq -r .path")]
 pub struct Args {
-    /// Only the sessions of this project directory
-    #[arg(long, value_name = "DIR")]
-    cwd: Option<PathBuf>,
+    #[command(flatten)]
+    scope: Scope,
 
     /// Include subagents and sessions that were never used
     #[arg(short, long)]
@@ -35,16 +35,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Outcome {
-    let everything = context.summaries(args.cwd.as_deref())?;
-    let wanted = everything.iter().filter(|summary| args.all || summary.is_conversation());
+    let everything = context.summaries(args.scope.cwd.as_deref())?;
+    let time = args.scope.time();
+    let in_time = everything
+        .iter()
+        .filter(|summary| summary.last_active_at >= time.start && summary.created_at < time.end);
+    let wanted = in_time.clone().filter(|summary| args.all || summary.is_conversation());
     let listed: Vec<&Summary> = wanted.take(args.limit.unwrap_or(usize::MAX)).collect();
     if args.json {
         let mut out = DataOut::new();
         listed.iter().try_for_each(|summary| ui::json_line(&mut out, summary))?;
         out.flush()?;
     } else if listed.is_empty() {
-        ui::note(match everything.len() {
-            0 => "no sessions here".to_owned(),
+        ui::note(match in_time.count() {
+            0 => format!("no such sessions in {}", context.store()?.root().display()),
             count => format!(
                 "no conversations here; --all shows {}",
                 units::counted(count, "other session")
@@ -53,9 +57,9 @@ pub fn run(args: Args, context: &Context) -> Outcome {
     } else {
         write_table(&listed, &everything)?;
         if listed.iter().any(|summary| summary.damaged || summary.copy) {
-            ui::hint(
-                "`dsh-log verify` says what is wrong, and whether `dsh-log repair` can mend it",
-            );
+            ui::hint(ui::on_this_root(
+                "`dsh-log verify` says what is wrong, and whether a repair can mend it",
+            ));
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -106,7 +110,11 @@ fn write_table(listed: &[&Summary], everything: &[Summary]) -> io::Result<()> {
 
 fn marks(summary: &Summary) -> Cell {
     let of = |parent: &String| format!("fork of {}", text::short_id(parent));
-    let fork = summary.parent.as_ref().map_or_else(|| "fork".to_owned(), of);
+    let fork = summary
+        .parent
+        .as_ref()
+        .filter(|_| ui::width().is_none_or(|width| width >= 100))
+        .map_or_else(|| "fork".to_owned(), of);
     let marks = [
         (summary.damaged, "damaged", Tone::Bad),
         (summary.copy, "copy", Tone::Bad),

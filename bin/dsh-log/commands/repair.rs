@@ -2,6 +2,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use dsh_log::Session;
 use dsh_log::repair::{self, Options, Repair};
 use dsh_log::verify::{self, Code};
 
@@ -51,7 +52,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
     let cwd = args.cwd.as_deref().map(std::path::absolute).transpose()?;
     let cwd = cwd.map(|cwd| cwd.components().collect::<PathBuf>().to_string_lossy().into_owned());
     let options = Options { dry_run: args.dry_run, allow_loss: args.allow_loss, cwd };
-    let advisor = Advisor { context, named: args.session.as_deref() };
+    let advisor = Advisor { named: args.session.as_deref() };
     let mut status = 0;
     let mut show = |repair: &Repair| {
         status = status.max(u8::from(!repair.unrepaired.is_empty()));
@@ -84,7 +85,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
         verify::session(&repair.path).map(|verdict| verdict.findings).unwrap_or_default();
     if let Some(fault) = findings.iter().find(|fault| fault.code == Code::RootDisabled) {
         ui::warning(&fault.message);
-        ui::hint(format!("run `{} repair --all`", context.invocation()));
+        ui::hint(ui::on_this_root("run `dsh-log repair --all`"));
         status = 1;
     }
     Ok(ExitCode::from(status))
@@ -120,12 +121,25 @@ fn write(
     if dry_run || repair.changes.is_empty() {
         return Ok(());
     }
+    let is_old = Session::read(&repair.path).is_ok_and(|session| session.header().version < 4);
+    if is_old {
+        write_wrapped(
+            out,
+            2,
+            "A later harness copies this log to a newer format when it resumes it, and only the copy counts from then on.",
+        )?;
+    }
     writeln!(out, "  Nothing was deleted. To go back:")?;
-    let created = repair.created.iter().map(|path| format!("rm {}", word(path)));
-    let restored =
-        repair.backup.iter().map(|backup| format!("cp {} {}", word(backup), word(&repair.path)));
+    // The session may have gone on by then, so these keep the repaired log too.
+    let aside = |path: &Path, name: &Path| {
+        format!("mv -n {} {}", word(path), word(&name.with_added_extension("undone")))
+    };
+    let created = repair.created.iter().map(|path| aside(path, path));
+    let restored = repair.backup.iter().flat_map(|backup| {
+        [aside(&repair.path, backup), format!("cp -n {} {}", word(backup), word(&repair.path))]
+    });
     let moved =
-        repair.moved.iter().rev().map(|(from, to)| format!("mv {} {}", word(to), word(from)));
+        repair.moved.iter().rev().map(|(from, to)| format!("mv -n {} {}", word(to), word(from)));
     created.chain(restored).chain(moved).try_for_each(|line| writeln!(out, "    {line}"))
 }
 

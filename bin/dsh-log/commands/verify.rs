@@ -36,7 +36,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
         Some(name) if name == Path::new("-") => vec![verify::reader(io::stdin())?],
         name => vec![verify::session(context.locate(name)?)?],
     };
-    let advisor = Advisor { context, named: args.session.as_deref() };
+    let advisor = Advisor { named: args.session.as_deref() };
     if args.json {
         let mut out = DataOut::new();
         verdicts.iter().try_for_each(|verdict| ui::json_line(&mut out, &advisor.json(verdict)))?;
@@ -54,7 +54,6 @@ pub fn run(args: Args, context: &Context) -> Outcome {
 
 /// Turns remedies into commands that the user can paste.
 pub struct Advisor<'a> {
-    pub context: &'a Context,
     /// How the user named the session.
     pub named: Option<&'a Path>,
 }
@@ -75,7 +74,7 @@ impl Advisor<'_> {
             Remedy::Lossy => format!("repair {session} --allow-loss"),
             Remedy::ChooseCwd => format!("repair {session} --cwd DIR"),
         };
-        Some(format!("{} {arguments}", self.context.invocation()))
+        Some(ui::command(arguments))
     }
 
     fn json(&self, verdict: &Verdict) -> serde_json::Value {
@@ -110,6 +109,9 @@ impl Advisor<'_> {
         }
         let count = units::counted(sessions.len(), "session");
         match (faulty, root.is_sound()) {
+            (0, true) if sessions.is_empty() => {
+                writeln!(out, "no sessions in {}", text::safe(&root.path.to_string_lossy()))
+            }
             (0, true) => writeln!(out, "{}", Tone::Good.paint(format!("{count}, all sound"))),
             (0, false) => writeln!(
                 out,
@@ -122,6 +124,15 @@ impl Advisor<'_> {
 
     fn write(&self, out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
         let (tone, state) = match verdict.findings.iter().map(|fault| fault.effect).max() {
+            _ if verdict
+                .findings
+                .iter()
+                .map(|fault| fault.remedy)
+                .max()
+                .is_some_and(|remedy| matches!(remedy, Remedy::Fork(_))) =>
+            {
+                (Tone::Warn, "the log is sound, but its turns keep failing")
+            }
             None | Some(Effect::Harmless) => {
                 (Tone::Good, "sound: the harness will list, open and continue it")
             }
@@ -164,7 +175,10 @@ impl Advisor<'_> {
             writeln!(
                 out,
                 "  {}",
-                Tone::Quiet.paint(format!("and {} more of {code}", count - MOST_OF_A_KIND))
+                Tone::Quiet.paint(format!(
+                    "and {} more of {code}; --json lists each",
+                    count - MOST_OF_A_KIND
+                ))
             )?;
         }
         let Some(remedy) = faults.iter().map(|fault| fault.remedy).max() else { return Ok(()) };

@@ -7,7 +7,8 @@ pub mod text;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::sync::LazyLock;
+use std::path::Path;
+use std::sync::{LazyLock, OnceLock};
 
 use anstyle::{AnsiColor, Style};
 pub use data::{DataOut, json_line};
@@ -76,6 +77,27 @@ pub fn stdout() -> impl Write {
     BufWriter::with_capacity(64 << 10, io::stdout().lock())
 }
 
+static NAMED_ROOT: OnceLock<String> = OnceLock::new();
+
+/// From now on, commands that we suggest name this root as the user did.
+pub fn name_root(root: &Path) {
+    NAMED_ROOT.get_or_init(|| text::shell_word(&root.to_string_lossy()).into_owned());
+}
+
+/// The command with these arguments, on the same root, as a line that the user may paste.
+pub fn command(arguments: impl Display) -> String {
+    let root = NAMED_ROOT.get().map_or_else(String::new, |root| format!(" --root {root}"));
+    format!("dsh-log {arguments}{root}")
+}
+
+/// A sentence of ours, with each `` `dsh-log ...` `` in it made a [`command`].
+pub fn on_this_root(sentence: &str) -> String {
+    let parts = sentence
+        .split('`')
+        .map(|part| part.strip_prefix("dsh-log ").map_or(part.to_owned(), command));
+    parts.collect::<Vec<_>>().join("`")
+}
+
 fn remark(label: &str, tone: Tone, message: impl Display) {
     let (style, message) = (tone.style().bold(), message.to_string());
     // With standard error closed there is nobody left to tell.
@@ -109,7 +131,9 @@ pub fn findings() -> impl FnMut(&Finding) {
         match count {
             ..=MOST if finding.code.is_damage() => warning(finding),
             ..=MOST => note(finding),
-            _ if count == MOST + 1 => hint("there is more; `dsh-log verify` lists every fault"),
+            _ if count == MOST + 1 => {
+                hint(on_this_root("there is more; `dsh-log verify` lists every fault"))
+            }
             _ => {}
         }
     }
@@ -120,7 +144,8 @@ pub fn warn_if_damaged(session: &Summary) {
     if session.damaged {
         let id = text::shell_word(&session.id);
         warning(format!(
-            "{id} is damaged, and was read as far as possible; see `dsh-log verify {id}`"
+            "{id} is damaged, and was read as far as possible; see `{}`",
+            command(format_args!("verify {id}"))
         ));
     }
 }

@@ -51,6 +51,10 @@ pub(super) fn explain(hub: &Hub, session: &str, response: &Message<'_>) -> Vec<u
                 () if reason.contains("already owned") => {
                     "; close it in the other editor or the web UI"
                 }
+                () if reason.contains("worker.cjs") => {
+                    "; the log is of an older format, which the harness's single-file build cannot upgrade. \
+                     Run the harness under Node, or use the release that wrote the log; `dsh-log show` reads it"
+                }
                 () if ["corrupt", "unsupported", "format", " log"]
                     .iter()
                     .any(|word| reason.contains(word)) =>

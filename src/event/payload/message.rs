@@ -4,6 +4,10 @@ use super::{Detail, route_from, stream_usage, usage};
 use crate::event::{Attachment, Block, Body, Message, Reply, ToolCall};
 use crate::json::{Cursor, Json};
 
+/// A block takes more memory than the `{}` that can stand for it in a row, so there is a limit.
+const MOST_BLOCKS: usize = 100_000;
+const LEFT_OUT: &[u8] = br#""[dsh-log shows the first 100,000 blocks of a message]""#;
+
 /// The members of a content block, whatever its type.
 pub(super) struct StoredBlock<'a> {
     whole: &'a [u8],
@@ -19,18 +23,14 @@ impl<'a> StoredBlock<'a> {
     /// Visits the blocks of the next value. A bare string, which some plugins write, is one text block.
     pub(super) fn each(content: &mut Cursor<'a>, mut visit: impl FnMut(Self)) {
         if content.peek() == Some(b'"') {
-            let (none, text) = (Json::default(), content.value());
-            let kind = Json::new(b"\"text\"");
-            return visit(Self {
-                whole: text.bytes(),
-                kind,
-                text,
-                attachment: none,
-                call: [none; 3],
-                result: [none; 3],
-            });
+            return visit(Self::text(content.value()));
         }
+        let mut count = 0_usize;
         content.items(|block| {
+            count += 1;
+            if count > MOST_BLOCKS {
+                return;
+            }
             let start = block.rest();
             let [kind, text, attachment, id, name, arguments, call_id, content, is_error] = block
                 .pick([
@@ -54,6 +54,21 @@ impl<'a> StoredBlock<'a> {
                 result: [call_id, content, is_error],
             });
         });
+        if count > MOST_BLOCKS {
+            visit(Self::text(Json::new(LEFT_OUT)));
+        }
+    }
+
+    fn text(text: Json<'a>) -> Self {
+        let (kind, none) = (Json::new(b"\"text\""), Json::default());
+        Self {
+            whole: text.bytes(),
+            kind,
+            text,
+            attachment: none,
+            call: [none; 3],
+            result: [none; 3],
+        }
     }
 
     pub(super) fn as_result(&self) -> Option<[Json<'a>; 3]> {

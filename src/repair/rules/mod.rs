@@ -84,7 +84,13 @@ fn edit(piece: &mut Workpiece<'_>, row: Option<usize>, edits: &[(&str, Option<Va
             &keys(path),
             value.as_ref().map(Value::to_string).unwrap_or_default().as_bytes(),
         );
-        actions.push(format!("{} {path}", if value.is_some() { "set" } else { "remove" }));
+        actions.push(match value {
+            Some(value) if value.is_boolean() || value.is_number() => {
+                format!("set `{path}` to {value}")
+            }
+            Some(_) => format!("set `{path}`"),
+            None => format!("remove `{path}`"),
+        });
     }
     actions.join(", ")
 }

@@ -6,6 +6,7 @@ use super::Exam;
 use crate::json::{Node, hash, lone_surrogates};
 use crate::verify::defect::{Cure, Defect};
 use crate::verify::numbering::Spans;
+use crate::verify::payloads::SPELT_ARGUMENTS;
 use crate::verify::row::{Call, Detail, Message, Outcome, Owner, Role};
 use crate::verify::stream::{Assembly, Said};
 use crate::verify::{Code, Effect, words};
@@ -132,6 +133,10 @@ impl Exam<'_> {
                 "asks for a call that has no name",
                 Cure::RenameCalls,
             ));
+        }
+        let is_parsed = |arguments: Node<'_>| arguments.is_object() || arguments.is_array();
+        if self.version() >= 3 && blocks().any(|block| is_parsed(block.get("arguments"))) {
+            self.demand(SPELT_ARGUMENTS, Some("data"), Code::BadPayload);
         }
         if self.version() == 4 {
             return Detail::Reply { calls, said: None };

@@ -64,6 +64,12 @@ const ASSISTANT: Shape = open! {
     "content": As(Part::Content, &List(&As(Part::Block, &Until(3, &TYPED_BLOCK, &By("type", RETIRED_BLOCKS, &Any))))),
     "source": open! { "kind": Word(&["model"]), "provider": Name, "model": Name }
 };
+/// The harness pairs a call with its reply by comparing `arguments` with `===`, which no object passes.
+pub(crate) const SPELT_ARGUMENTS: Shape = open! {
+    "message": open! {
+        "content": List(&By("type", &[("tool-call", open! { "arguments": As(Part::Said, &Text) })], &Any))
+    }
+};
 const RESULT: Shape = Until(
     3,
     &open! {

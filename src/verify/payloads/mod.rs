@@ -10,6 +10,8 @@ mod released;
 use super::shape::Shape::{self, *};
 use super::shape::{Part, exact, open};
 
+pub(super) use current::SPELT_ARGUMENTS;
+
 pub(super) const COUNT: Shape = Integer(0, i64::MAX);
 const POSITIVE: Shape = Integer(1, i64::MAX);
 const INTEGER: Shape = Integer(i64::MIN, i64::MAX);

@@ -62,10 +62,14 @@ fn the_way_back_that_is_printed_works() {
     );
     let before = files(home.path());
     let output = stdout(dsh_log(home.path()).args(["repair", "--all"]));
+    let repaired =
+        dsh_log::Store::open(home.path()).unwrap().list(None).remove(0).unwrap().path.unwrap();
+    std::fs::write(repaired, "later work").unwrap();
     let script = output.split_once("To go back:\n").unwrap().1;
     assert!(std::process::Command::new("sh").args(["-ec", script]).status().unwrap().success());
     let after = files(home.path());
     assert!(before.iter().all(|(path, bytes)| after.get(path) == Some(bytes)));
+    assert!(after.values().any(|bytes| bytes == b"later work"));
 }
 
 #[test]
@@ -83,7 +87,9 @@ fn json_has_the_place_and_the_command() {
         json!([gap["code"], gap["turn"], gap["remedy"]]),
         json!(["missing-rows", 1, "lossy"])
     );
-    assert!(gap["command"].as_str().unwrap().ends_with("repair gap --allow-loss"));
+    assert!(
+        gap["command"].as_str().unwrap().starts_with("dsh-log repair gap --allow-loss --root ")
+    );
     let stored = std::fs::read_to_string(lines[2]["path"].as_str().unwrap()).unwrap();
     let row = stored[gap["byte"].as_u64().unwrap() as usize..].lines().next().unwrap();
     assert_eq!(json_lines(row)[0]["seq"], gap["seq"]);

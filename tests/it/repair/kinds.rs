@@ -124,6 +124,11 @@ kinds! {
         let at = story.find("tool/call", 2);
         story.rows.swap(at, at + 2);
     };
+    arguments_as_an_object: 2..=4, BadPayload, Has(r#""arguments":"{\"path\":\"x\"}""#), |story| {
+        let blocks = story.data("assistant/message", 0)["message"]["content"].as_array_mut().unwrap();
+        blocks.iter_mut().find(|block| block["type"] == "tool-call").unwrap()["arguments"] = json!({"path": "x"});
+        story.data("tool/call", 0)["arguments"] = json!({"path": "x"});
+    };
     one_wrong_seq: 0..=4, WrongSeq, Healthy, |story| story.row("tool/call", 2)["seq"] = json!(1_u64 << 52);
     no_seq: 0..=4, WrongSeq, Has(""), |story| unset(story.row("step/end", 2), "seq");
     counter_falls_back_between_turns: 0..=4, WrongSeq, Has("session/end-seed"), |story| {

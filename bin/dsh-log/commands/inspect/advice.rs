@@ -5,7 +5,6 @@ use std::path::Path;
 
 use dsh_log::{FindingCode, Report, verify};
 
-use crate::context::Context;
 use crate::ui::{self, text};
 
 /// Much that the harness refuses reads without a hitch, so a log is verified as well while that
@@ -14,7 +13,7 @@ const MOST_BYTES_VERIFIED: u64 = 256 << 10;
 const MOST_OLD_BYTES_VERIFIED: u64 = 8 << 20;
 
 /// `named` is how the user named the session.
-pub(super) fn give(report: &Report, named: Option<&Path>, context: &Context) {
+pub(super) fn give(report: &Report, named: Option<&Path>) {
     let summary = &report.summary;
     let most = if summary.version < 4 { MOST_OLD_BYTES_VERIFIED } else { MOST_BYTES_VERIFIED };
     let short =
@@ -28,8 +27,8 @@ pub(super) fn give(report: &Report, named: Option<&Path>, context: &Context) {
 
     let name = named.map_or(summary.id.as_str().into(), Path::to_string_lossy);
     let name = if name == "-" { "FILE".into() } else { text::shell_word(&name) };
-    let [verify, repair] =
-        ["verify", "repair"].map(|command| format!("`{} {command} {name}`", context.invocation()));
+    let [verify, repair] = ["verify", "repair"]
+        .map(|command| format!("`{}`", ui::command(format_args!("{command} {name}"))));
     // By itself: to verify it in its place would read the header of every log in the root.
     match short.and_then(|path| verify::reader(File::open(path).ok()?).ok()) {
         Some(verdict) if !verdict.is_sound() => {

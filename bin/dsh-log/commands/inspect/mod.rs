@@ -83,7 +83,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
             None => overview::write(&mut out, &inspection, args.all)?,
         }
         out.flush()?;
-        advice::give(&inspection.report, args.target.session.as_deref(), context);
+        advice::give(&inspection.report, args.target.session.as_deref());
     }
     Ok(ExitCode::SUCCESS)
 }

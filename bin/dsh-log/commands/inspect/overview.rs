@@ -90,8 +90,9 @@ fn time(report: &Report) -> String {
     let same_day = from.split(' ').next() == to.split(' ').next();
     let until = if same_day { to.rsplit(' ').next().unwrap_or(&to) } else { &to };
     let own = report.turns.iter().filter(|turn| !turn.inherited);
+    let span = if from == to { from.clone() } else { format!("{from} to {until}") };
     format!(
-        "{from} to {until}, {} at work",
+        "{span}, {} at work",
         duration(own.fold(0, |sum, turn| turn.duration_ms.saturating_add(sum)))
     )
 }
