@@ -4,15 +4,20 @@ use std::ops::Range;
 
 use super::is_escaped;
 use super::name::{Hint, Name, SECRET_KEYS, is_among, is_constant};
-use super::value::{JUDGED, digits, is_identifier, is_location, is_placeholder, looks_generated};
+use super::nearby::next_word;
+use super::value::{
+    JUDGED, digits, is_identifier, is_location, is_placeholder, looks_generated,
+    mixes_letters_and_digits,
+};
 
 /// The end of a telling name, and what parts it from its value.
 pub(super) const LEAD: &str = concat!(
     r"(?i)(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:-data)?|credentials?|auth(?:orization)?",
+    r"|_pw|(?-i:_SK|_KEYS|_TOKENS|_SECRETS|_PASSWORDS)|api_?keys",
     r"|(?u:密码|密钥))(?:_[a-z0-9]{1,12}|[0-9]{1,2})?",
     // A closing quote or bracket, and a type.
     r#"(?:\\*["']\]?|\*\*|`)?(?:: ?&?(?:str|string)\b)?"#,
-    r#"(?:[ \t]*(?::=|=>|[:=]|(?u:[：是为]))(?:\*\*)?[ \t]*|\r?\n[ \t]+value: |", | is:? |>| )"#,
+    r#"(?:[ \t]*(?::=|=>|[:=]|(?u:[：是为]))(?:\*\*)?[ \t]*|\r?\n[ \t]+value: |["'], ?| is:? |[>( \t])"#,
 );
 
 /// Types, keywords and common variables, which stand where a value could.
@@ -37,8 +42,16 @@ enum Syntax {
     Prose,
 }
 
-/// The credential after `lead`, which is a match of [`LEAD`].
-pub(super) fn value(text: &str, lead: Range<usize>) -> Option<Range<usize>> {
+/// A telling name in its place.
+pub(super) struct Lead<'a> {
+    before: &'a str,
+    pub(super) name: Name<'a>,
+    pub(super) separator: &'a str,
+    pub(super) rest: &'a str,
+}
+
+/// Reads a match of [`LEAD`]. `None` if it can announce no credential.
+pub(super) fn lead(text: &str, lead: Range<usize>) -> Option<Lead<'_>> {
     let in_name = |c: char| c.is_ascii_alphanumeric() || "_-密码钥".contains(c);
     let separator = text.get(lead.clone())?.trim_start_matches(in_name);
     let head = &text[text.ceil_char_boundary(lead.start.saturating_sub(128))..lead.start];
@@ -47,8 +60,13 @@ pub(super) fn value(text: &str, lead: Range<usize>) -> Option<Range<usize>> {
         before = &head[..=before.len()];
     }
     let mut name = &text[lead.start - (head.len() - before.len())..lead.end - separator.len()];
-    if separator == " " && !name.starts_with("--") && name != "aws_secret_access_key" {
-        return None;
+    let rest = &text[lead.end..];
+    // Most matches are words of a sentence, and are dropped before the name is taken apart.
+    if separator == " " && !takes_word(name, before) {
+        let (word, _) = next_word(&rest[..rest.floor_char_boundary(JUDGED)]);
+        if !mixes_letters_and_digits(word) {
+            return None;
+        }
     }
     // A bare `key` is seldom a credential, but it is in "API key" and in a URL's query.
     let word_before = before.strip_suffix(' ').and_then(|text| text.rsplit(|c| !in_name(c)).next());
@@ -58,22 +76,40 @@ pub(super) fn value(text: &str, lead: Range<usize>) -> Option<Range<usize>> {
     {
         name = "token";
     }
-    let name = Name::parse(name)?;
-    let rest = &text[lead.end..];
-    let span = |value: &str, skipped| lead.end + skipped..lead.end + skipped + value.len();
+    Some(Lead { before, name: Name::parse(name)?, separator, rest })
+}
 
-    if separator == ">" {
+/// Whether a space is enough to give `name` a value, as in `--token x` and `ENV TOKEN x`.
+fn takes_word(name: &str, before: &str) -> bool {
+    let declarations = ["#define ", "ENV ", "setx ", "setenv ", "set -x ", "set -gx "];
+    name.starts_with("--")
+        || name == "aws_secret_access_key"
+        || name == "requirepass" && (before.is_empty() || before.ends_with('\n'))
+        || is_constant(name) && declarations.iter().any(|word| before.ends_with(word))
+}
+
+/// The credential that is plainly given to the name, as a span of the lead's `rest`.
+pub(super) fn value(lead: &Lead<'_>) -> Option<Range<usize>> {
+    let &Lead { before, name, separator, rest } = lead;
+    let span = |value: &str, skipped| skipped..skipped + value.len();
+
+    let is_spaced = separator.trim_start_matches(['\\', '"', '\'']) == " ";
+    if is_spaced && !takes_word(name.text, before) || separator.ends_with('(') || separator == "\t"
+    {
+        return None;
+    }
+    if separator.ends_with('>') && !separator.contains('=') {
         let (value, after) = rest[..rest.floor_char_boundary(2 * JUDGED)].split_once('<')?;
-        let is_element = after.strip_prefix('/')?.starts_with(name.text);
+        let is_element = after.strip_prefix('/')?.starts_with(name.text) || separator != ">";
         return (is_element && is_secret_literal(&name, value)).then(|| span(value, 0));
     }
     let literal = quoted(rest);
-    if separator == "\", " {
+    if separator.contains(',') {
         // `getenv("API_KEY", "fallback")`, but not a list of names.
         let (value, skipped) = literal?;
-        let name = Name { hint: Hint::Weak, ..name };
-        return (before.ends_with("(\"") && is_secret_literal(&name, value))
-            .then(|| span(value, skipped));
+        let call = before.strip_suffix(['"', '\''])?.trim_end().strip_suffix('(')?;
+        let name = if call.ends_with("define") { name } else { Name { hint: Hint::Weak, ..name } };
+        return is_secret_literal(&name, value).then(|| span(value, skipped));
     }
     let syntax = syntax(&name, before, separator);
     if let Some((value, skipped)) = literal {
@@ -87,6 +123,9 @@ pub(super) fn value(text: &str, lead: Range<usize>) -> Option<Range<usize>> {
     // A quote that is never closed is one whose line was cut.
     let skipped = usize::from(rest.starts_with(['"', '\'']));
     let rest = &rest[skipped..];
+    if rest.starts_with("[\"") || rest.starts_with("['") {
+        return None;
+    }
     let value = bare(&rest[..rest.floor_char_boundary(JUDGED)], syntax);
     is_secret_word(&name, value, &rest[value.len()..], syntax)
         .then(|| span(bare(rest, syntax), skipped))
@@ -99,6 +138,7 @@ fn syntax(name: &Name<'_>, before: &str, separator: &str) -> Syntax {
         (Some('?' | '&'), "=") if !line.ends_with(' ') => Syntax::List('&'),
         (Some(';'), "=") if !is_constant(name.text) => Syntax::List(';'),
         (_, "=") if is_constant(name.text) => Syntax::Shell,
+        (_, " ") if is_constant(name.text) && !line.contains("#define") => Syntax::Shell,
         (_, "=" | " ") if name.text.starts_with('-') => Syntax::Shell,
         // A property such as `spring.datasource.password`, but not an attribute.
         (Some('.'), "=") if !line.contains([' ', '(']) => Syntax::Setting,
@@ -111,9 +151,11 @@ fn syntax(name: &Name<'_>, before: &str, separator: &str) -> Syntax {
 }
 
 /// The content of the string literal that `text` begins with, and its offset.
-fn quoted(text: &str) -> Option<(&str, usize)> {
+pub(super) fn quoted(text: &str) -> Option<(&str, usize)> {
     let unprefixed = text.strip_prefix(['b', 'r', 'u', 'f']).unwrap_or(text);
-    let inner = unprefixed.trim_start_matches('\\').strip_prefix(['"', '\'', '`'])?;
+    let opening = unprefixed.trim_start_matches('\\');
+    let triple = opening.strip_prefix("\"\"\"").or(opening.strip_prefix("'''"));
+    let inner = triple.or(opening.strip_prefix(['"', '\'', '`']))?;
     // In JSON within a string, the quote comes with backslashes at both ends.
     let quote = &unprefixed[..unprefixed.len() - inner.len()];
     let window = &inner[..inner.floor_char_boundary(16 * JUDGED)];
@@ -211,7 +253,7 @@ fn is_word(value: &str) -> bool {
 }
 
 /// A call, an index, a generic type or a path of attributes, unlike `Pa(ss12` and `Sup3r.Safe`.
-fn is_expression(value: &str, after: &str) -> bool {
+pub(super) fn is_expression(value: &str, after: &str) -> bool {
     let value = value.trim_start_matches(['!', '@', '$', '&', '*']).trim_end_matches(['?', '!']);
     let head = value.split(['(', '[', '<', '{', ',', '|']).next().unwrap_or_default();
     let path = head.replace("->", ".").replace("::", ".").replace("?.", ".").replace("!.", ".");
@@ -244,7 +286,7 @@ fn is_versioned(name: &str) -> bool {
     digits(name) <= 2 && !name.starts_with(char::is_uppercase) && !looks_generated(name)
 }
 
-fn mentions_credential(value: &str) -> bool {
+pub(super) fn mentions_credential(value: &str) -> bool {
     let value = value.to_ascii_lowercase();
     CREDENTIAL_WORDS.iter().any(|word| value.contains(word))
 }

@@ -4,10 +4,13 @@
 //! of entropy alone: hashes and ids are as random as keys, and a transcript is full of them.
 
 mod assignment;
+mod command;
+mod echoes;
 mod entry;
 mod escapes;
 mod json;
 mod name;
+mod nearby;
 mod private_key;
 mod rules;
 mod value;
@@ -17,15 +20,12 @@ use std::collections::HashSet;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
+use echoes::Echoes;
 use escapes::Unescaped;
 pub(crate) use escapes::is_escaped;
 
 /// What stands where a credential was.
 const MARK: &str = "[REDACTED]";
-/// The most credentials that are kept, to be known again where nothing names them.
-const MOST_KEPT: usize = 256;
 /// How many levels of JSON within JSON strings are unwrapped. Deeper ones are searched as text.
 const MOST_LEVELS: u8 = 4;
 
@@ -42,9 +42,7 @@ const MOST_LEVELS: u8 = 4;
 pub struct Redactor {
     /// Hashes of the values that were hidden.
     hidden: HashSet<u64>,
-    kept: Vec<String>,
-    /// Finds those of `kept` that could not be an ordinary word.
-    echoes: Option<AhoCorasick>,
+    echoes: Echoes,
 }
 
 impl Redactor {
@@ -65,7 +63,7 @@ impl Redactor {
         // A fork's title has a counter after the cut.
         let stem = title.rsplit_once(" (").filter(|_| title.ends_with(')'));
         let stem = stem.map_or(title.as_str(), |(stem, _)| stem).trim_end_matches('…');
-        let cut = self.kept.iter().find_map(|secret| {
+        let cut = self.echoes.kept().iter().find_map(|secret| {
             let shared = (3..=secret.len().min(stem.len())).rev();
             let start = shared.filter_map(|length| secret.get(..length)).find(|&start| {
                 let before = stem.strip_suffix(start);
@@ -87,21 +85,21 @@ impl Redactor {
 
     /// Whether [`Self::swept`] can find anything.
     pub(crate) fn knows_any(&self) -> bool {
-        self.echoes.is_some()
+        self.echoes.can_find_any()
     }
 
     /// Finished Markdown, HTML or JSON, without the credentials that came before the place that
     /// named them. No markup is touched.
     pub(crate) fn swept<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
-        let echoes = self.echoes.iter().flat_map(|echoes| echoes.find_iter(text));
-        let spans = echoes.map(|echo| echo.range());
-        let edits = spans
-            .filter(|span| !text[span.clone()].contains(['"', '\\', '<', '>', '`']))
-            .map(|span| {
-                self.hidden.insert(hash(&text[span.clone()]));
-                // What seems its first letter may end an escape such as `\n`, which must not be split.
-                (span.start - usize::from(is_escaped(text, span.start))..span.end, MARK)
-            });
+        let spans = self
+            .echoes
+            .find(text)
+            .filter(|span| !text[span.clone()].contains(['"', '\\', '<', '>', '`']));
+        let edits = merged(spans.collect()).into_iter().map(|span| {
+            self.hidden.insert(hash(&text[span.clone()]));
+            // What seems its first letter may end an escape such as `\n`, which must not be split.
+            (span.start - usize::from(is_escaped(text, span.start))..span.end, MARK)
+        });
         spliced(text, edits).map_or(text.into(), Cow::Owned)
     }
 
@@ -122,36 +120,23 @@ impl Redactor {
     /// Where the credentials are, in order and without overlap.
     fn find(&mut self, text: &str) -> Vec<Range<usize>> {
         let mut spans = rules::find(text);
-        spans.iter().for_each(|span| self.keep(&text[span.clone()]));
-        if let Some(echoes) = &self.echoes {
-            spans.extend(echoes.find_iter(text).map(|echo| echo.range()));
-        }
-        spans.sort_by_key(|span| span.start);
-        spans.dedup_by(|next, last| {
-            let overlaps = next.start < last.end;
-            if overlaps {
-                last.end = last.end.max(next.end);
-            }
-            overlaps
-        });
-        spans
-    }
-
-    fn keep(&mut self, secret: &str) {
-        let is_new = || !self.kept.iter().any(|kept| kept == secret);
-        if self.kept.len() < MOST_KEPT && secret.len() <= 256 && is_new() {
-            self.kept.push(secret.to_owned());
-            let distinctive = self.kept.iter().filter(|kept| is_distinctive(kept));
-            let echoes =
-                AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(distinctive);
-            self.echoes = echoes.ok().filter(|echoes| echoes.patterns_len() > 0);
-        }
+        self.echoes.keep(spans.iter().map(|span| &text[span.clone()]));
+        spans.extend(self.echoes.find(text));
+        merged(spans)
     }
 }
 
-/// The password `postgres` must not take that word out of the whole transcript.
-fn is_distinctive(secret: &str) -> bool {
-    secret.len() >= 8 && value::mixes_letters_and_digits(secret)
+/// In order, with those that overlap made one.
+fn merged(mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, last| {
+        let overlaps = next.start < last.end;
+        if overlaps {
+            last.end = last.end.max(next.end);
+        }
+        overlaps
+    });
+    spans
 }
 
 fn hash(secret: &str) -> u64 {

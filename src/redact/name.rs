@@ -11,6 +11,7 @@ pub(super) enum Hint {
     Weak,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Name<'a> {
     pub(super) text: &'a str,
     pub(super) hint: Hint,
@@ -67,7 +68,14 @@ fn hint(words: &[String], is_variable: bool) -> Option<Hint> {
     let ends = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));
     Some(match last {
         _ if ends(&["password", "passwd", "passphrase", "密码"]) => Hint::Password,
-        "pass" | "pwd" if is_variable || is_among(before, "db smtp mail admin") => Hint::Password,
+        "requirepass" | "masterauth" => Hint::Password,
+        "sk" if is_variable => Hint::Weak,
+        "keys" | "tokens" | "secrets" | "passwords" if is_variable || before == "api" => {
+            return (!is_among(before, PUBLIC)).then_some(Hint::Weak);
+        }
+        "pass" | "pwd" | "pw" if is_variable || is_among(before, "db smtp mail admin") => {
+            Hint::Password
+        }
         "pwd" => Hint::Secret,
         "key" | "token" if is_among(before, PUBLIC) => return None,
         "key" if is_among(before, SECRET_KEYS) => Hint::Secret,

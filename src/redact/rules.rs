@@ -11,7 +11,7 @@ use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input};
 
 use super::value::{is_placeholder, mixes_letters_and_digits};
-use super::{assignment, private_key};
+use super::{assignment, command, nearby, private_key};
 
 /// How far a password is looked for after the words that announce it.
 const REACH: usize = 512;
@@ -29,7 +29,9 @@ enum Rule {
     KeyEnds,
     UrlPassword,
     Cookies,
-    MysqlPassword,
+    Command,
+    /// The address that follows `user:password` in a Go connection string.
+    Address,
     Assignment,
 }
 
@@ -70,7 +72,10 @@ const RULES: &[(Rule, &str)] = &[
     (Rule::KeyEnds, r"-----END [A-Z0-9 ]{0,16}PRIVATE KEY"),
     (Rule::UrlPassword, r"://"),
     (Rule::Cookies, r#"(?i)cookie\\*["']?: "#),
-    (Rule::MysqlPassword, r"\b(?:mysql|mysqldump|mysqladmin|mariadb) "),
+    (Rule::Captured, r#"-pass(?:in|out|word)? ["']?pass:([^\s"'\\]+)"#),
+    (Rule::Captured, r#"jdbc:oracle:[a-z]{3,4}:\w{1,32}/([!#-&(-?A-~]{1,64})@"#),
+    (Rule::Address, r"@(?:tcp|unix)\("),
+    (Rule::Command, command::PROGRAM),
     (Rule::Assignment, assignment::LEAD),
 ];
 
@@ -86,6 +91,8 @@ static PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
 /// The credentials in `text`. They may overlap.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let (mut spans, mut at) = (Vec::new(), 0);
+    // The search goes on from the lead of these, as other credentials can lie in between.
+    let mut distant = Vec::new();
     while let Some(found) = PATTERNS.search(&Input::new(text).range(at..)) {
         let (span, before) = (found.range(), spans.len());
         let matched = text.get(span.clone()).unwrap_or_default();
@@ -103,12 +110,30 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             Rule::KeyEnds => spans.extend(private_key::before(text, span.start)),
             Rule::UrlPassword => spans.extend(url_password(text, span.end)),
             Rule::Cookies => spans.extend(cookies(text, span.end)),
-            Rule::MysqlPassword => spans.extend(mysql_password(text, span.end)),
-            Rule::Assignment => spans.extend(assignment::value(text, span)),
+            Rule::Address => spans.extend(password_before(text, span.start)),
+            Rule::Command => {
+                let password = command::password(until(text, span.start, |_| false));
+                distant.extend(password.map(shifted(span.start)));
+            }
+            Rule::Assignment => {
+                if let Some(lead) = assignment::lead(text, span.clone()) {
+                    match assignment::value(&lead) {
+                        Some(value) => spans.push(shifted(span.end)(value)),
+                        None => {
+                            distant.extend(nearby::values(&lead).into_iter().map(shifted(span.end)))
+                        }
+                    }
+                }
+            }
         }
         at = spans[before..].iter().fold(found.end(), |at, span| at.max(span.end));
     }
+    spans.append(&mut distant);
     spans
+}
+
+fn shifted(by: usize) -> impl Fn(Range<usize>) -> Range<usize> {
+    move |span| by + span.start..by + span.end
 }
 
 /// An escape such as `\n` or `%3D` ends in a letter or digit, but is no part of a word.
@@ -138,7 +163,7 @@ fn captured(text: &str, found: regex_automata::Match) -> Option<Range<usize>> {
         // Prose: "bearer token-authentication".
         "bearer" => !has_random_part(value),
         // `docker run -u 1000:1000`, `-u www-data:www-data`, `git push -u main:main`, `date -u`.
-        lead if lead.starts_with('-') => {
+        lead if lead.trim_start_matches('-').starts_with('u') => {
             let line = &text[text.ceil_char_boundary(span.start.saturating_sub(REACH))..span.start];
             !line.contains("curl") || value.starts_with("//")
         }
@@ -192,10 +217,10 @@ fn cookies(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
     .filter(|span| !is_placeholder(&text[span.clone()]))
 }
 
-fn mysql_password(text: &str, start: usize) -> Option<Range<usize>> {
-    let command = until(text, start - 1, |c| "\n|;".contains(c));
-    let option = start - 1 + command.find(" -p")? + 3;
-    let start = option + usize::from(text[option..].starts_with(['"', '\'']));
-    let password = until(text, start, |c| c.is_whitespace() || "\"'`\\".contains(c));
-    (!is_placeholder(password)).then(|| start..start + password.len())
+/// The password of a `user:password` that ends at `end`.
+fn password_before(text: &str, end: usize) -> Option<Range<usize>> {
+    let window = &text[text.ceil_char_boundary(end.saturating_sub(REACH))..end];
+    let word = window.rsplit(|c: char| c.is_whitespace() || "\"'`".contains(c)).next()?;
+    let (_, password) = word.rsplit("://").next()?.split_once(':')?;
+    (!is_placeholder(password)).then(|| end - password.len()..end)
 }

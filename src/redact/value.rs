@@ -40,6 +40,27 @@ pub(super) fn looks_generated(value: &str) -> bool {
         && !reads_as_name(value)
 }
 
+/// Stricter than [`looks_generated`], which `gpt-4o-2024-08-06` and `sha256sum` pass.
+pub(super) fn is_random(value: &str) -> bool {
+    let is_algorithm = |part: &str| {
+        let names = ["sha1", "sha2", "sha3", "sha5", "aes", "base64", "pbkdf2", "ed25519", "x509"];
+        names.iter().any(|name| {
+            part.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+        })
+    };
+    value.len() >= 8
+        && value.bytes().all(|byte| byte.is_ascii_graphic())
+        && value.split(['-', '_', '.', '/', ':']).any(|part| {
+            part.len() >= 8 && digits(part) > 0 && !is_algorithm(part) && looks_generated(part)
+        })
+}
+
+/// A hash or a UUID. Keys are written that way too, so it takes a plain name to tell.
+pub(super) fn is_digest_or_id(value: &str) -> bool {
+    let value = value.strip_prefix("sha256:").or(value.strip_prefix("0x")).unwrap_or(value);
+    value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+}
+
 /// Made mostly of words, as `getEnvApiKey`, `X509IdentityAuth` and `D3D10_RETURN_TYPE` are.
 fn reads_as_name(value: &str) -> bool {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {

@@ -125,6 +125,68 @@ fn passwords_need_not_look_generated() {
 }
 
 #[test]
+fn values_are_found_near_their_name() {
+    let places = [
+        r#"<property name="password" value="§"/>"#,
+        r#"<add key="ApiKey" value="§"/>"#,
+        r#"<entry key="password">§</entry>"#,
+        "define('DB_PASSWORD', '§');",
+        r#"#define WIFI_PASSWORD "§""#,
+        r#"conn.setPassword("§")"#,
+        r#"password = """§""""#,
+        r#"let api_key = String::from("§");"#,
+        r#"password: SecretStr("§")"#,
+        r#"apiKey: process.env.KEY || "§""#,
+        r#"API_KEYS=["§","§"]"#,
+        r#"{"api_keys": ["§", "§"], "models": ["a1b2c3d4x5"]}"#,
+        r#"get(url, auth=("bob", "§"), tag="a1b2c3d4x5")"#,
+        "POSTGRES_PASSWORD: ${PW:-§}",
+        "password: |\n  §\nuser: bob",
+        "variable \"db_password\" {\n  type = string\n  default = \"§\"\n}",
+        "ENV API_TOKEN §",
+        "requirepass §",
+        "DB_PW=§",
+        "ALIYUN_SK=§",
+        "setx API_KEY §",
+        "set -x API_TOKEN §",
+        "secret_key      §",
+        "token\t§",
+    ];
+    assert_hidden(&places, &[random(10), random(40)]);
+    assert_hidden(&[r#"api_key = Some("§")"#, "secret_key   §"], &[hex(32)]);
+}
+
+#[test]
+fn passwords_are_found_in_commands_and_connection_strings() {
+    let places = [
+        "docker login -u bob -p § r.example",
+        "docker login \\\n  -p '§'",
+        "redis-cli -a § ping",
+        "mongosh -u bob -p §",
+        "sqlcmd -U sa -P §",
+        "mysql --password=§ -p§",
+        "openssl enc -pass pass:§ -in a",
+        "root:§@tcp(db:3306)/shop",
+        "jdbc:oracle:thin:scott/§@db",
+    ];
+    assert_hidden(&places, &[random(10), "swordfish".into()]);
+}
+
+#[test]
+fn a_value_is_known_again_after_many_others() {
+    let mut redactor = Redactor::default();
+    let secrets: Vec<_> = (0..600).map(|number| format!("{}{number:03}", random(9))).collect();
+    for secret in &secrets {
+        let mut text = format!("PASSWORD={secret}");
+        redactor.redact(&mut text);
+        assert_eq!(text, "PASSWORD=[REDACTED]");
+    }
+    let mut text = secrets.join(" ");
+    redactor.redact(&mut text);
+    assert_eq!((text, redactor.count()), (["[REDACTED]"; 600].join(" "), 600));
+}
+
+#[test]
 fn a_private_key_goes_even_if_only_one_end_is_shown() {
     let (begin, end, line) = (armour("BEGIN"), armour("END"), random(64));
     for gap in ["\n", "\r\n", r"\n", "\n  12: "] {
@@ -165,6 +227,20 @@ fn ordinary_code_hashes_and_ids_stay() {
         self.password = password
         password=password,
         connect(password=db_password, token=token1)
+        password = os.getenv("DB_PASSWORD")
+        token = get("x-auth-token")
+        token = find("7f3a9c12-5b8e-4d07-9a61-c2e4f8b05d3a")
+        secret = sha256("9f86d081884c7d659a2feaa0c55ad015")
+        token = count(text, "gpt-4o-2024-08-06")
+        api_key = keys["a1b2c3d4x5"]
+        Fix the token 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b
+        <input type="password" name="password2" class="a1b2c3d4x5"/>
+        POSTGRES_PASSWORD: ${PW:?missing}
+        MAX_TOKENS=4096
+        Token::Str("2000-01-01T00:00:00.000000000Z"),
+        const OPTION_PASSWORD: Flag = flag("0x00000040");
+        docker run --name mongo -p 27017:27017 && mysql -p shop
+        user:password@tcp(db:3306)/shop
         token: string
         password: Option<String>,
         secret: Uint8Array;
@@ -304,7 +380,7 @@ fn a_password_is_hidden_before_the_place_that_names_it() {
 
 fn fragments() -> impl Strategy<Value = String> {
     let words = "password|API_KEY|token|密码|是|=|: |\"|'|\\|\\u0041|\\/|\x1b[m|://|@|:|;|&|\n| |é|>|</|\
-        Cookie: |mysql | -p|Bearer |curl -u |sk-|eyJ|.|--|{|}|$|(|hunter22";
+        Cookie: |mysql | -p|Bearer |curl -u |sk-|eyJ|.|--|{|}|$|(|hunter22|\t|[|)|,|${|:-|value=|@tcp(|redis-cli -a |\"\"\"";
     let mut words: Vec<_> = words.split('|').map(str::to_owned).collect();
     words.extend([random(44), armour("BEGIN"), armour("END")]);
     prop::collection::vec(prop::sample::select(words), 0..24).prop_map(|words| words.concat())
