@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Body;
-use crate::json::Json;
+use super::payload::first_blocks;
+use crate::json::{Cursor, Json};
 
 /// A change to the surface.
 #[derive(Debug)]
@@ -107,11 +108,13 @@ fn message(role: &'static str, stored: Json<'_>) -> SurfaceMessage {
         ..content.text().map(|text| SurfaceMessage::saying(role, &text)).unwrap_or_default()
     };
     message.role = role;
-    content.items(|block| {
+    first_blocks(&mut Cursor::new(content.bytes()), |block| {
+        let block = block.value();
         let [kind, id, wrapped, is_error] = block.pick(["type", "id", "content", "isError"]);
         if role == "tool" && kind.is("tool-result") {
             message.is_error = is_error.exists().then(|| is_error.is_true());
-            return wrapped.items(|block| message.content.extend(raw(&block)));
+            let keep = |block: &mut Cursor<'_>| message.content.extend(raw(&block.value()));
+            return first_blocks(&mut Cursor::new(wrapped.bytes()), keep);
         }
         if kind.is("tool-call") {
             message.calls.extend(id.string());

@@ -4,9 +4,26 @@ use super::{Detail, route_from, stream_usage, usage};
 use crate::event::{Attachment, Block, Body, Message, Reply, ToolCall};
 use crate::json::{Cursor, Json};
 
-/// A block takes more memory than the `{}` that can stand for it in a row, so there is a limit.
-const MOST_BLOCKS: usize = 100_000;
-const LEFT_OUT: &[u8] = br#""[dsh-log shows the first 100,000 blocks of a message]""#;
+/// Visits the elements of a message's content. A block takes far more memory than the `{}` that
+/// can stand for it in a row, so past a limit one block of text stands for the rest.
+pub(in crate::event) fn first_blocks<'a>(
+    content: &mut Cursor<'a>,
+    mut visit: impl FnMut(&mut Cursor<'a>),
+) {
+    const MOST: usize = 100_000;
+    const REST: &[u8] =
+        br#"{"type":"text","text":"[dsh-log shows the first 100,000 blocks of a message]"}"#;
+    let mut count = 0_usize;
+    content.items(|block| {
+        count += 1;
+        if count <= MOST {
+            visit(block);
+        }
+    });
+    if count > MOST {
+        visit(&mut Cursor::new(REST));
+    }
+}
 
 /// The members of a content block, whatever its type.
 pub(super) struct StoredBlock<'a> {
@@ -25,12 +42,7 @@ impl<'a> StoredBlock<'a> {
         if content.peek() == Some(b'"') {
             return visit(Self::text(content.value()));
         }
-        let mut count = 0_usize;
-        content.items(|block| {
-            count += 1;
-            if count > MOST_BLOCKS {
-                return;
-            }
+        first_blocks(content, |block| {
             let start = block.rest();
             let [kind, text, attachment, id, name, arguments, call_id, content, is_error] = block
                 .pick([
@@ -54,9 +66,6 @@ impl<'a> StoredBlock<'a> {
                 result: [call_id, content, is_error],
             });
         });
-        if count > MOST_BLOCKS {
-            visit(Self::text(Json::new(LEFT_OUT)));
-        }
     }
 
     fn text(text: Json<'a>) -> Self {

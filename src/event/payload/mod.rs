@@ -3,6 +3,8 @@
 mod message;
 mod tool;
 
+pub(super) use message::first_blocks;
+
 use super::{
     Body, CompactionSummary, Retry, Route, StreamChunk, TitleSource, Todo, TodoStatus, TurnEnd,
     Usage, types,
