@@ -2,6 +2,9 @@
 
 use pulldown_cmark::{Options, Parser};
 
+/// Parsing can take fifty times a text's size in memory, so a longer one is shown as it is.
+pub(super) const LONGEST_PARSED: usize = 4 << 20;
+
 /// CommonMark, with the parts of GitHub's dialect that models write.
 pub(super) fn parser(text: &str) -> Parser<'_> {
     let dialect =

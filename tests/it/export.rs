@@ -45,6 +45,13 @@ fn markdown_is_the_default() {
 }
 
 #[test]
+fn a_huge_answer_is_shown_as_text() {
+    let log = Log::new("s").exchange("go", &"*a* <b>\n".repeat(600_000));
+    assert!(of(&log, Format::Markdown).contains("```text\n*a* <b>\n"));
+    assert!(of(&log, Format::Html).contains("*a* &lt;b&gt;\n*a*"));
+}
+
+#[test]
 fn json_has_an_entry_a_line() {
     assert_eq!(parsed("7f3a -f json")["session"]["turnCount"], 5);
     insta::assert_snapshot!(without_prices(&sample("7f3a -f json --turn 3..4")));

@@ -3,7 +3,7 @@
 use maud::{Render, html};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Tag, TagEnd};
 
-use crate::export::prose::{is_web_link, parser};
+use crate::export::prose::{LONGEST_PARSED, is_web_link, parser};
 use crate::{Attachment, Attachments, Block};
 
 /// All of a message but its reasoning.
@@ -52,6 +52,9 @@ impl Render for Text<'_> {
 
 /// HTML in the text is shown as text, and an image as a link to it.
 fn markdown(text: &str, out: &mut String) {
+    if text.len() > LONGEST_PARSED {
+        return out.push_str(&html! { pre { (text) } }.0);
+    }
     // For each open link or image, whether it is shown as a link.
     let mut links = Vec::new();
     let lower = |level| HeadingLevel::try_from(level as usize + 2).unwrap_or(HeadingLevel::H6);

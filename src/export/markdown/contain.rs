@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, LinkType, Tag};
 
 use crate::card::fence;
 use crate::display::{one_line, safe};
-use crate::export::prose::{is_web_link, parser};
+use crate::export::prose::{LONGEST_PARSED, is_web_link, parser};
 use crate::redact::is_escaped;
 
 /// Escaping can change how the rest parses, so it is repeated. Text that has not settled by then
@@ -41,6 +41,9 @@ pub(super) fn inline(text: &str) -> String {
 
 /// Markdown that still renders, and the blank line after it. Each line gets the `prefix`.
 pub(super) fn prose(out: &mut String, prefix: &str, original: &str) {
+    if original.len() > LONGEST_PARSED {
+        return fenced(out, "text", original);
+    }
     let lines = safe(original);
     let mut text = String::with_capacity(lines.len() * 9 / 8);
     for line in lines.trim_end().trim_start_matches('\n').split('\n') {
