@@ -102,6 +102,7 @@ fn built_in(call: &Call, plain: impl Fn(String) -> Card) -> Option<Card> {
         "update_goal" => "Update the goal".to_owned(),
         "schedule_list" => "List reminders".to_owned(),
         "schedule_create" => "Schedule a reminder".to_owned(),
+        "schedule_update" => "Change a reminder".to_owned(),
         "schedule_delete" => "Delete a reminder".to_owned(),
         "load_workspace_dependencies" => "Load workspace dependencies".to_owned(),
         tool => format!("Inspect plugins ({})", tool.strip_prefix("cordis_inspect_")?),

@@ -25,15 +25,22 @@ const CODE_LINES: [&str; 3] =
     ["[exit code: ", "[Command finished with exit code ", "[shell exited: code "];
 const SIGNAL_LINES: [&str; 2] = ["[killed by signal: ", "[shell killed by signal: "];
 /// Lines that say that no status is known.
-const OPEN_ENDED_LINES: [&str; 3] =
-    ["[still running after ", "[Command timed out or OOM]", "[timed out after "];
+const OPEN_ENDED_LINES: [&str; 4] =
+    ["[shell exited]", "[still running after ", "[Command timed out or OOM]", "[timed out after "];
 
 /// Parts a result into the output and the status. No closing line means success.
-pub(super) fn split(text: &str, in_background: bool) -> (&str, Option<Exit>) {
+pub(super) fn split<'a>(text: &'a str, in_background: bool) -> (&'a str, Option<Exit>) {
     if in_background {
         return (text, None);
     }
-    let (body, last) = text.rsplit_once('\n').unwrap_or(("", text));
+    let last_line = |text: &'a str| text.rsplit_once('\n').unwrap_or(("", text));
+    // When the persistent shell itself ends, a sentence that says so follows the status.
+    let (body, last) = match last_line(text) {
+        (before, last) if last.starts_with("The persistent ") && last.contains(" was reset") => {
+            last_line(before)
+        }
+        parts => parts,
+    };
     let value = |starts: &[&str]| {
         starts.iter().find_map(|start| last.strip_prefix(start)?.strip_suffix(']'))
     };

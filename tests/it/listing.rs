@@ -1,7 +1,9 @@
 //! Roots: what is listed, and which session a name means.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dsh_log::{Error, Session, Store};
 use serde_json::json;
@@ -123,6 +125,43 @@ fn a_project_is_the_same_through_a_link() {
         json_lines(&stdout(dsh_log(home.path()).args(["inspect", "--json"]).current_dir(dir)))[0]["id"].clone()
     };
     assert_eq!([meant(&real), meant(home.path())], ["here", "later"]);
+}
+
+#[test]
+fn a_log_may_grow_shrink_and_be_superseded_while_it_is_read() {
+    let home = tempdir().unwrap();
+    let log = (0..300).fold(Log::new("s"), |log, n| log.exchange(&format!("prompt {n}"), "reply"));
+    let (path, stored) = (log.save(home.path()), log.frames().concat());
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let successor = path.with_file_name("session.v5.jsonl.zstd");
+            for round in (1..).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                let mut file = fs::File::options().append(true).open(&path).unwrap();
+                let kept = round * 7919 % stored.len();
+                file.set_len(kept as u64).unwrap();
+                file.write_all(&stored[kept..]).unwrap();
+                if round % 5 == 0 {
+                    fs::write(&successor, "").and_then(|()| fs::remove_file(&successor)).unwrap();
+                }
+            }
+        });
+        let commands = [
+            &["inspect", "s"][..],
+            &["replay", "s"],
+            &["ls"],
+            &["verify"],
+            &["search", "prompt"],
+            &["export", "s"],
+        ];
+        let statuses: Vec<_> = commands
+            .repeat(3)
+            .iter()
+            .map(|args| dsh_log(home.path()).args(*args).output().unwrap().status.code())
+            .collect();
+        is_done.store(true, Ordering::Relaxed);
+        assert!(statuses.iter().all(|status| matches!(status, Some(0..=2))), "{statuses:?}");
+    });
 }
 
 #[test]

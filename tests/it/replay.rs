@@ -186,6 +186,11 @@ fn a_commands_status_comes_from_its_last_line() {
         "`````console\n````\n`````\nexit 1"
     );
     assert_eq!(
+        run("bye\n[shell exited: code 7]\nThe persistent bash shell was reset.").1,
+        json!({"exitCode": 7})
+    );
+    assert_eq!(run("[shell exited]\nThe persistent bash shell was reset.").1, Value::Null);
+    assert_eq!(
         run("[timed out after 5ms]\n[killed by signal: SIGTERM]").1,
         json!({"signal": "SIGTERM"})
     );
