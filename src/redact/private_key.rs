@@ -19,6 +19,17 @@ static KEY_LINE: LazyLock<Regex> =
 pub(super) fn after(text: &str, start: usize) -> Option<Range<usize>> {
     let window = &text[start..text.floor_char_boundary(start + REACH)];
     let (window, armour) = window.split_at(window.find("-----").unwrap_or(window.len()));
+    // Between both armour lines, base64 is a key however short its lines are.
+    let body = without_break(window);
+    let body = body.trim_start().trim_start_matches(r"\n");
+    let is_key = |c: char| c.is_ascii_alphanumeric() || c.is_whitespace() || "+/=\\".contains(c);
+    if armour.starts_with("-----END")
+        && body.split_whitespace().any(|line| line.len() >= 12)
+        && body.chars().all(is_key)
+    {
+        let end = start + without_break(window).len();
+        return Some(end - body.len()..end);
+    }
     let mut lines = KEY_LINE.find_iter(window).map(|line| line.range());
     // An encrypted key has two lines of headers first.
     let mut key = lines.next().filter(|first| first.start < 256)?;

@@ -401,3 +401,11 @@ proptest! {
         prop_assert_eq!(&after[1], &json!(-1.5e3));
     }
 }
+
+#[test]
+fn a_private_key_in_short_lines_is_hidden() {
+    let [begin, end] = ["BEGIN", "END"].map(|edge| format!("-----{edge} PRIVATE KEY-----"));
+    let mut text = format!("{begin}\n{}{end}", "b3BlbnNzaC1rZXkt\n".repeat(3));
+    dsh_log::Redactor::default().redact(&mut text);
+    assert_eq!(text, format!("{begin}\n[REDACTED]\n{end}"));
+}
