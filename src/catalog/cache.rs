@@ -6,7 +6,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
-use std::hash::BuildHasher;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Log;
 use crate::error::AtPath;
+use crate::json::hash;
 use crate::store::platform::{self, FileId};
 use crate::store::{self, Draft, Encoding};
 use crate::{Purpose, Request, Result, Route, Summary, Usage};
@@ -81,7 +81,7 @@ impl Cache {
     pub(super) fn load(dir: &Path, root: &Path) -> Option<Self> {
         let program = Stamp::of(&std::env::current_exe().ok()?.metadata().ok()?);
         let root = serde_json::to_string(root).ok()?;
-        let name = foldhash::quality::FixedState::default().hash_one(&root);
+        let name = hash(&root);
         let path = dir.join(format!("{name:016x}.{EXTENSION}"));
         let contents = read(&path).filter(|contents| contents.program == program);
         let (changed, contents) =

@@ -17,11 +17,12 @@ mod value;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 use echoes::Echoes;
 use escapes::Unescaped;
+
+use crate::json::hash;
 pub(crate) use escapes::is_escaped;
 
 /// What stands where a credential was.
@@ -137,10 +138,6 @@ fn merged(mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
         overlaps
     });
     spans
-}
-
-fn hash(secret: &str) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(secret)
 }
 
 /// `text` with these spans replaced, or `None` if there are none. They must be in order.

@@ -5,7 +5,6 @@ mod pattern;
 mod sieve;
 mod texts;
 
-use std::hash::BuildHasher;
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
@@ -13,6 +12,7 @@ use foldhash::HashMap;
 pub use pattern::{Case, Pattern, Syntax};
 use serde::Serialize;
 
+use crate::json::hash;
 use crate::{Item, Result, Session, Store, Summary};
 
 /// Whose text a [`Hit`] is in.
@@ -163,7 +163,7 @@ impl Query {
                         kind,
                         tool: call.map(|call| call.name.clone()),
                         text: line.to_owned(),
-                        identity: foldhash::quality::FixedState::default().hash_one(place),
+                        identity: hash(place),
                     });
                 }
             });

@@ -1,8 +1,8 @@
 //! Logs use ids again; clients merge whatever has the same one.
 
-use std::hash::BuildHasher;
-
 use foldhash::HashMap;
+
+use crate::json::hash;
 
 /// Hands out ids that differ. It keeps hashes, not ids; a collision costs a needless suffix.
 #[derive(Default)]
@@ -32,8 +32,4 @@ impl UniqueIds {
         }
         id
     }
-}
-
-fn hash(id: &str) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(id)
 }

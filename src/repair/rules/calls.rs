@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::content::list;
 use super::{APPEND, stream};
+use crate::event::types;
 use crate::json::{Node, edit, hash};
 use crate::repair::workpiece::Workpiece;
 use crate::verify::examine::message::result_id_paths;
@@ -240,10 +241,10 @@ pub(super) fn settle(
     let (name, code, text) = match started {
         Some(_) => (
             "ToolOutcomeUnknownError",
-            "TOOL_OUTCOME_UNKNOWN",
+            types::OUTCOME_UNKNOWN,
             "No result of this call was recorded. It may or may not have taken effect, so check before repeating it.",
         ),
-        None => ("ToolNotStartedError", "TOOL_NOT_STARTED", NOT_STARTED),
+        None => ("ToolNotStartedError", types::NOT_STARTED, NOT_STARTED),
     };
     let (content, seq) =
         (json!([{"type": "text", "text": text}]), piece.lines[row].seq.unwrap_or_default());

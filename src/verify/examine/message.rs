@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::Exam;
+use crate::event::types;
 use crate::json::{Node, hash, lone_surrogates};
 use crate::verify::defect::{Cure, Defect};
 use crate::verify::numbering::Spans;
@@ -192,7 +193,7 @@ impl Exam<'_> {
             digits.parse::<u64>().ok().filter(|seq| seq.to_string() == digits)
         };
         let mut not_started = false;
-        if error.get("code").is("TOOL_NOT_STARTED") {
+        if error.get("code").is(types::NOT_STARTED) {
             let content = holder.get("content");
             let text = Some(content.at(&["0"]))
                 .filter(|block| block.get("type").is("text") && content.items().count() == 1);
